@@ -96,7 +96,10 @@ std::vector<Device*> Worker::devices() const {
 }
 
 SessionOptions Worker::NewSessionOptions() {
-  return {.devices = devices(), .rendezvous = &rendezvous_, .spare_threads = &spare_threads_};
+  return {.devices = devices(),
+          .rendezvous = &rendezvous_,
+          .spare_threads = &spare_threads_,
+          .data_directory = data_directory_.get()};
 }
 
 v1::WorkerInfo Worker::Describe() const {

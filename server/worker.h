@@ -20,6 +20,7 @@ using DeviceAttributesList = google::protobuf::RepeatedPtrField<tf::DeviceAttrib
 struct WorkerOptions {
   std::string plugins;  // As PluginConfig::Parse takes them.
   CpuOptions cpu;
+  std::string data_directory;  // Empty if ops may reach no file.
 };
 
 // Thread-safe.
@@ -57,6 +58,7 @@ class Worker {
 
  private:
   DeviceList devices_;
+  std::shared_ptr<const DataDirectory> data_directory_;
   std::optional<TaskId> task_;
   RecentIds cancelled_tokens_;
   RendezvousTable rendezvous_;

@@ -13,6 +13,8 @@ namespace eagerd {
 namespace data {
 class Pipelines;
 }
+class DataDirectory;
+class SharedResources;
 
 // The shape function has accepted the call. Inputs that the schema marks as host inputs, and
 // those that are not plain, are in host memory, and all others in the device's. One op may run on
@@ -21,6 +23,7 @@ class KernelContext {
  public:
   struct Call {
     const BoundOp& op;
+    std::string_view node;
     Device& device;
     Device& host;
     absl::Span<const Tensor* const> inputs;
@@ -28,6 +31,8 @@ class KernelContext {
     absl::Span<Tensor> outputs;
     std::any& op_state;
     SharedVariables& shared_variables;
+    SharedResources& shared_resources;
+    const DataDirectory* data_directory;
     const CallContext& caller;
     FunctionSource& functions;
     data::Pipelines& pipelines;
@@ -35,6 +40,8 @@ class KernelContext {
   explicit KernelContext(const Call& call) : call_(call) {}
 
   const BoundOp& op() const { return call_.op; }
+  // The node's name in a function, and otherwise the op's.
+  std::string_view node() const { return call_.node; }
   template <typename T>
   const T& attr(std::string_view name) const {
     return call_.op.attr<T>(name);
@@ -89,6 +96,10 @@ class KernelContext {
   // Its value, in a buffer that nothing else sees and that may therefore be written.
   StatusOr<const Tensor*> WritableVariable(int index) const;
   SharedVariables& shared_variables() const { return call_.shared_variables; }
+  // The named resources of this op's device, other than variables.
+  SharedResources& shared_resources() const { return call_.shared_resources; }
+  // The only files that an op may reach. Null if the operator gave none.
+  const DataDirectory* data_directory() const { return call_.data_directory; }
 
   // State that lasts from run to run of this op, such as a random generator's position. Only
   // for a stateful op with no resource or variant input and no function, whose runs take turns.

@@ -1,5 +1,7 @@
 #include "runtime/exec/environment.h"
 
+#include "runtime/device/shared_resources.h"
+
 namespace eagerd {
 
 DeviceName Environment::NameOf(const Device& device) const {
@@ -14,13 +16,23 @@ SharedVariables& Environment::shared_variables(const DeviceName& device) {
   return shared_variables_[device.ToString()];
 }
 
-void Environment::DropSharedVariables() {
-  std::vector<SharedVariables*> devices;
+SharedResources& Environment::shared_resources(const DeviceName& device) {
+  const std::lock_guard lock(mutex_);
+  std::shared_ptr<SharedResources>& resources = shared_resources_[device.ToString()];
+  if (resources == nullptr) resources = std::make_shared<SharedResources>();
+  return *resources;
+}
+
+void Environment::DropSharedResources() {
+  std::vector<SharedVariables*> all_variables;
+  std::vector<SharedResources*> all_resources;
   {
     const std::lock_guard lock(mutex_);
-    for (auto& [name, variables] : shared_variables_) devices.push_back(&variables);
+    for (auto& [name, variables] : shared_variables_) all_variables.push_back(&variables);
+    for (auto& [name, resources] : shared_resources_) all_resources.push_back(resources.get());
   }
-  for (SharedVariables* variables : devices) variables->Clear();
+  for (SharedVariables* variables : all_variables) variables->Clear();
+  for (SharedResources* resources : all_resources) resources->Clear();
 }
 
 std::shared_ptr<Peers> Environment::peers() const {

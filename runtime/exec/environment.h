@@ -16,11 +16,15 @@
 
 namespace eagerd {
 
+class DataDirectory;
+class SharedResources;
+
 // What it points to is the worker's, and outlives the session.
 struct SessionOptions {
   std::vector<Device*> devices;  // The CPU first.
   RendezvousTable* rendezvous = nullptr;
   SpareThreads* spare_threads = nullptr;
+  const DataDirectory* data_directory = nullptr;  // Null if ops may reach no file.
   DeviceName task;  // The job, replica and task of the devices' names.
   bool allow_soft_placement = false;
   // A client that cannot be dialled has the function nodes of its task run here.
@@ -43,7 +47,9 @@ class Environment {
   data::Pipelines& pipelines() { return *pipelines_; }
 
   SharedVariables& shared_variables(const DeviceName& device);
-  void DropSharedVariables();
+  SharedResources& shared_resources(const DeviceName& device);
+  // Drops the variables too.
+  void DropSharedResources();
 
   // Null while the session is in no cluster.
   std::shared_ptr<Peers> peers() const;
@@ -57,6 +63,7 @@ class Environment {
 
   mutable std::mutex mutex_;
   std::map<std::string, SharedVariables> shared_variables_;  // By device name. It only grows.
+  std::map<std::string, std::shared_ptr<SharedResources>> shared_resources_;  // The same.
   std::shared_ptr<Peers> peers_;
 };
 

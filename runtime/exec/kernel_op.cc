@@ -119,6 +119,7 @@ KernelOp::KernelOp(BoundOp op, const Kernel& kernel, Module& module, Placement p
       module_(module),
       placement_(std::move(placement)),
       shared_variables_(module.environment().shared_variables(placement_.name)),
+      shared_resources_(module.environment().shared_resources(placement_.name)),
       resource_input_(ResourceInputOf(this->op())),
       takes_turns_(this->op().schema().is_stateful && !MayRunFunctions(this->op())) {}
 
@@ -157,7 +158,7 @@ Status KernelOp::RunLocked(const CallContext& caller, std::string_view node,
   }
   return module_.environment().tracer().enabled()
              ? RunTraced(caller, *device, node, inputs, outputs)
-             : RunOn(caller, *device, inputs, outputs);
+             : RunOn(caller, *device, node, inputs, outputs);
 }
 
 StatusOr<Device*> KernelOp::ChooseDevice(absl::Span<Variable* const> variables) const {
@@ -178,7 +179,7 @@ Status KernelOp::RunTraced(const CallContext& caller, Device& device, std::strin
   EAGERD_RETURN_IF_ERROR(device.stream().Synchronize());
   const auto wall_start = std::chrono::system_clock::now();
   const auto start = std::chrono::steady_clock::now();
-  EAGERD_RETURN_IF_ERROR(RunOn(caller, device, inputs, outputs));
+  EAGERD_RETURN_IF_ERROR(RunOn(caller, device, node, inputs, outputs));
   EAGERD_RETURN_IF_ERROR(device.stream().Synchronize());
   const auto duration = std::chrono::steady_clock::now() - start;
   module_.environment().tracer().Record(
@@ -186,8 +187,8 @@ Status KernelOp::RunTraced(const CallContext& caller, Device& device, std::strin
   return OkStatus();
 }
 
-Status KernelOp::RunOn(const CallContext& caller, Device& device, absl::Span<const Tensor> inputs,
-                       absl::Span<Tensor> outputs) {
+Status KernelOp::RunOn(const CallContext& caller, Device& device, std::string_view node,
+                       absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs) {
   Device& host = module_.environment().host();
   ExactInference inference(op(), inputs, host);
   EAGERD_RETURN_IF_ERROR(inference.Run());
@@ -208,8 +209,10 @@ Status KernelOp::RunOn(const CallContext& caller, Device& device, absl::Span<con
   if (!kernel_.forwards_inputs) {
     EAGERD_RETURN_IF_ERROR(PlaceInputs(inference, device, host, placed, copies));
   }
-  KernelContext context({op(), device, host, placed, inferred, outputs, state_, shared_variables_,
-                         caller, *this, module_.environment().pipelines()});
+  KernelContext context({op(), node, device, host, placed, inferred, outputs, state_,
+                         shared_variables_, shared_resources_,
+                         module_.environment().options().data_directory, caller, *this,
+                         module_.environment().pipelines()});
   if (!kernel_.sets_own_outputs) {
     EAGERD_RETURN_IF_ERROR(AllocateOutputs(context, inferred, outputs));
     const auto is_empty = [](const Tensor& output) { return output.num_elements() == 0; };

@@ -27,13 +27,14 @@ class KernelOp final : public PreparedOp, FunctionSource {
   StatusOr<Device*> ChooseDevice(absl::Span<Variable* const> variables) const;
   Status RunTraced(const CallContext& caller, Device& device, std::string_view node,
                    absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs);
-  Status RunOn(const CallContext& caller, Device& device, absl::Span<const Tensor> inputs,
-               absl::Span<Tensor> outputs);
+  Status RunOn(const CallContext& caller, Device& device, std::string_view node,
+               absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs);
 
   const Kernel& kernel_;
   Module& module_;
   const Placement placement_;
   SharedVariables& shared_variables_;
+  SharedResources& shared_resources_;
   const int resource_input_;
   // It may keep state. One that may run functions keeps none, since they might run it again.
   const bool takes_turns_;

@@ -29,7 +29,7 @@ Session::~Session() {
   lifetime_.Cancel(Cancelled("the session has ended"));
   environment_->pipelines().Close();
   // A dataset in a variable refers to the environment through its functions.
-  environment_->DropSharedVariables();
+  environment_->DropSharedResources();
   environment_->SetPeers(nullptr);
 }
 

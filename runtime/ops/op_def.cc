@@ -9,6 +9,7 @@ void ArgToProto(const OpSchema& schema, const ArgSchema& arg, tf::OpDef::ArgDef&
   def.set_name(arg.name);
   def.set_type(static_cast<tf::DataType>(arg.type.fixed));
   def.set_number_attr(arg.length_attr);
+  def.set_is_ref(arg.is_ref);
   *(schema.HasTypeList(arg) ? def.mutable_type_list_attr() : def.mutable_type_attr()) =
       arg.type.attr;
 }

@@ -32,6 +32,17 @@ SchemaBuilder& SchemaBuilder::Output(const char* name, const ArgType& type,
   return *this;
 }
 
+SchemaBuilder& SchemaBuilder::RefInput(const char* name, const ArgType& type,
+                                       const char* length_attr) {
+  schema_.inputs.push_back({name, type, length_attr, /*on_host=*/false, /*is_ref=*/true});
+  return *this;
+}
+
+SchemaBuilder& SchemaBuilder::RefOutput(const char* name, const ArgType& type) {
+  schema_.outputs.push_back({name, type, "", /*on_host=*/false, /*is_ref=*/true});
+  return *this;
+}
+
 SchemaBuilder& SchemaBuilder::Attr(const char* name, AttrType type) {
   AttrSchema& attr = schema_.attrs.emplace_back();
   attr.name = name;

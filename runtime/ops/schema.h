@@ -30,6 +30,7 @@ struct ArgSchema {
   ArgType type;
   std::string length_attr;  // Set for a list whose tensors have one type.
   bool on_host = false;     // The kernel reads its value on the host, whatever the device.
+  bool is_ref = false;      // It is a reference variable itself, rather than its value.
 };
 
 struct AttrSchema {
@@ -65,6 +66,9 @@ class SchemaBuilder {
   // An input that steers the op, such as a shape or an axis, and so stays in host memory.
   SchemaBuilder& HostInput(const char* name, const ArgType& type, const char* length_attr = "");
   SchemaBuilder& Output(const char* name, const ArgType& type, const char* length_attr = "");
+  // An op with one of these runs only in a function.
+  SchemaBuilder& RefInput(const char* name, const ArgType& type, const char* length_attr = "");
+  SchemaBuilder& RefOutput(const char* name, const ArgType& type);
 
   // An attribute with no default value is required.
   SchemaBuilder& Attr(const char* name, AttrType type);

@@ -32,7 +32,8 @@ std::vector<std::string> Facts(const tf::OpDef& op) {
     for (const tf::OpDef::ArgDef& arg : *args) {
       facts.push_back(Cat(args == &op.input_arg() ? "input " : "output ", arg.name(), ": type ",
                           arg.type(), " '", arg.type_attr(), "', length '", arg.number_attr(),
-                          "', types '", arg.type_list_attr(), "'"));
+                          "', types '", arg.type_list_attr(), "'",
+                          arg.is_ref() ? ", a reference" : ""));
     }
   }
   for (const tf::OpDef::AttrDef& attr : op.attr()) {
