@@ -66,6 +66,19 @@ struct PoolLoops {
                    const void* output_gradient, void* input_gradient);
 };
 
+// For each of some adjacent channels: out[channel] += the sum of x[channel] * y[channel] over a
+// grid of pixels. Without `accumulate`, out[channel] starts from zero.
+struct ChannelProducts {
+  int64_t rows, columns, channels;
+  const void* x;
+  MatrixStrides x_strides;
+  const void* y;
+  MatrixStrides y_strides;
+  void* out;
+  bool accumulate;
+};
+using ChannelProductLoop = void (*)(const ChannelProducts& products);
+
 // An entry is null where the function is not defined.
 struct Loops {
   // By the type of the last operand.
@@ -75,6 +88,7 @@ struct Loops {
   ByDType<CopyLoop> copy;
   Table<Reduction, 4, ByDType<ReduceLoops>> reduce;
   ByDType<GemmLoop> gemm;
+  ByDType<ChannelProductLoop> channel_products;
   Table<Pooling, 2, ByDType<PoolLoops>> pool;
   // Writes four words for each of `count` counts, from `offset` past `start`.
   void (*philox)(const RandomPosition& start, uint64_t offset, int64_t count, uint32_t* out);

@@ -22,7 +22,8 @@ struct ConvolutionData {
   void* output;
 };
 
-// Code that oneDNN has generated for one layout, which has one group and no dilation. Thread-safe.
+// Code that oneDNN has generated for one layout, which has one group, no depth and no dilation.
+// Thread-safe.
 class OneDnnConvolution {
  public:
   OneDnnConvolution(const dnnl::engine& engine, ConvolutionTarget target,

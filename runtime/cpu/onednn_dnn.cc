@@ -27,7 +27,8 @@ bool IsOrdinary(ConvolutionTarget target, const WindowLayout& layout) {
   }
   const bool is_first_layer = layout.in_channels <= 3 && !is_input_gradient;
   const int64_t channels = std::max(layout.in_channels, layout.out_channels);
-  return layout.groups == 1 && (is_first_layer || layout.in_channels % kVectorLanes == 0) &&
+  return layout.depth == kFlatAxis && layout.groups == 1 &&
+         (is_first_layer || layout.in_channels % kVectorLanes == 0) &&
          layout.out_channels % kVectorLanes == 0 && channels <= 1 << 11 &&
          layout.batch * layout.height.input * layout.width.input <= kLargestTensor / channels;
 }

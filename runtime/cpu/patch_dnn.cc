@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <cstring>
 
+#include "runtime/cpu/depthwise.h"
 #include "runtime/cpu/element_types.h"
 #include "runtime/cpu/patches.h"
 #include "runtime/cpu/plugins.h"
@@ -15,11 +16,7 @@ constexpr int64_t kFewestPixelsPerTile = 48;
 constexpr int64_t kMostPixelsPerTile = 1024;
 
 int64_t InputImageSize(const WindowLayout& layout) {
-  return layout.height.input * layout.width.input * layout.in_channels;
-}
-
-int64_t OutputPixels(const WindowLayout& layout) {
-  return layout.height.output * layout.width.output;
+  return layout.input_pixels() * layout.in_channels;
 }
 
 // One convolution or gradient, on tensors of a type that `gemm` has.
@@ -31,7 +28,7 @@ class Convolution {
         layout_(layout),
         dtype_(dtype),
         patches_(stream.loops(), layout, dtype),
-        pixels_(layout.batch * OutputPixels(layout)),
+        pixels_(layout.batch * layout.output_pixels()),
         filters_(layout.out_channels / layout.groups),
         nanoseconds_(NanosecondsToConvolve(layout, dtype)) {}
 
@@ -53,7 +50,7 @@ class Convolution {
   Status InputGradient(const Tensor& filter, const Tensor& output_gradient,
                        const Tensor& input_gradient) const {
     const int64_t image_size = InputImageSize(layout_);
-    const int64_t pixels = OutputPixels(layout_);
+    const int64_t pixels = layout_.output_pixels();
     return stream_.pool().TryFor(layout_.batch, nanoseconds_, [&](int64_t begin, int64_t end) {
       std::memset(ElementAt(input_gradient, begin * image_size), 0,
                   (end - begin) * image_size * SizeOf(dtype_));
@@ -148,19 +145,21 @@ class PatchDnn final : public DnnPlugin {
 
   Status Convolve(const WindowLayout& layout, const Tensor& input, const Tensor& filter,
                   const Tensor& output) override {
-    return Run(&Convolution::Forward, layout, input, filter, output);
+    return Run(&Convolution::Forward, &Depthwise::Forward, layout, input, filter, output);
   }
 
   Status ConvolveInputGradient(const WindowLayout& layout, const Tensor& filter,
                                const Tensor& output_gradient,
                                const Tensor& input_gradient) override {
-    return Run(&Convolution::InputGradient, layout, filter, output_gradient, input_gradient);
+    return Run(&Convolution::InputGradient, &Depthwise::InputGradient, layout, filter,
+               output_gradient, input_gradient);
   }
 
   Status ConvolveFilterGradient(const WindowLayout& layout, const Tensor& input,
                                 const Tensor& output_gradient,
                                 const Tensor& filter_gradient) override {
-    return Run(&Convolution::FilterGradient, layout, input, output_gradient, filter_gradient);
+    return Run(&Convolution::FilterGradient, &Depthwise::FilterGradient, layout, input,
+               output_gradient, filter_gradient);
   }
 
   Status Pool(Pooling pooling, const WindowLayout& layout, const Tensor& input,
@@ -174,14 +173,16 @@ class PatchDnn final : public DnnPlugin {
   }
 
  private:
-  using Method = Status (Convolution::*)(const Tensor&, const Tensor&, const Tensor&) const;
+  template <typename Algorithm>
+  using Method = Status (Algorithm::*)(const Tensor&, const Tensor&, const Tensor&) const;
 
-  Status Run(Method method, const WindowLayout& layout, const Tensor& x, const Tensor& y,
-             const Tensor& result) const {
+  Status Run(Method<Convolution> by_patches, Method<Depthwise> directly, const WindowLayout& layout,
+             const Tensor& x, const Tensor& y, const Tensor& result) const {
     const DType dtype = ProductType(result.dtype());
-    const Convolution convolution(stream_, gemm_, layout, dtype);
     return stream_.ComputeAs(dtype, x, y, result, [&](const auto&... tensors) {
-      return (convolution.*method)(tensors...);
+      if (Depthwise::Suits(layout, dtype))
+        return (Depthwise(stream_, layout, dtype).*directly)(tensors...);
+      return (Convolution(stream_, gemm_, layout, dtype).*by_patches)(tensors...);
     });
   }
 
@@ -206,10 +207,11 @@ class PatchDnn final : public DnnPlugin {
     constexpr int64_t kFewestChannels = 16;
     const int64_t channels = layout.in_channels;
     const int64_t input_size = InputImageSize(layout);
-    const int64_t output_size = OutputPixels(layout) * channels;
+    const int64_t output_size = layout.output_pixels() * channels;
     const double nanoseconds =
         2 * NanosecondsToStream(layout.batch * output_size, result.dtype()) *
-        static_cast<double>(std::min(layout.height.window, layout.height.input) *
+        static_cast<double>(std::min(layout.depth.window, layout.depth.input) *
+                            std::min(layout.height.window, layout.height.input) *
                             std::min(layout.width.window, layout.width.input));
     const int64_t wanted_parts = CeilDiv(stream_.pool().PartsFor(nanoseconds), layout.batch);
     const int64_t width =

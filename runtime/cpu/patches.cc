@@ -8,21 +8,15 @@
 namespace eagerd::cpu {
 namespace {
 
-struct Range {
-  int64_t begin;
-  int64_t end;
-};
+bool IsPadded(const WindowAxis& axis) { return axis.pad_before > 0 || axis.pad_after > 0; }
 
-// The i in [0, count) for which start + i * step lies in [0, limit).
+}  // namespace
+
 Range Within(int64_t start, int64_t step, int64_t count, int64_t limit) {
   const int64_t begin = start >= 0 ? 0 : std::min(count, CeilDiv(-start, step));
   if (start >= limit) return {begin, begin};
   return {begin, std::clamp(CeilDiv(limit - start, step), begin, count)};
 }
-
-bool IsPadded(const WindowAxis& axis) { return axis.pad_before > 0 || axis.pad_after > 0; }
-
-}  // namespace
 
 // The same stretch of `size` elements in the patches of `pixels` neighbours.
 struct Patches::Run {
@@ -38,18 +32,19 @@ Patches::Patches(const Loops& loops, const WindowLayout& layout, DType dtype)
       layout_(layout),
       dtype_(dtype),
       channels_(layout.in_channels / layout.groups),
-      size_(layout.height.window * layout.width.window * channels_) {}
+      size_(layout.taps() * channels_) {}
 
 bool Patches::are_pixels() const {
   const auto is_trivial = [](const WindowAxis& axis) {
     return axis.window == 1 && axis.stride == 1 && !IsPadded(axis);
   };
-  return is_trivial(layout_.height) && is_trivial(layout_.width);
+  return is_trivial(layout_.depth) && is_trivial(layout_.height) && is_trivial(layout_.width);
 }
 
 // Covers all elements of the patches that are not padding.
 template <typename Visitor>
 void Patches::ForEachRun(int64_t group, int64_t first, int64_t count, const Visitor& visit) const {
+  const WindowAxis& depth = layout_.depth;
   const WindowAxis& height = layout_.height;
   const WindowAxis& width = layout_.width;
   // A stride that leaves the image is never taken, and might overflow.
@@ -59,20 +54,27 @@ void Patches::ForEachRun(int64_t group, int64_t first, int64_t count, const Visi
     const int64_t output_row = (first + done) / width.output;
     const int64_t x = (first + done) % width.output;
     const int64_t pixels = std::min(count - done, width.output - x);
+    const int64_t output_plane = output_row / height.output;
+    const int64_t front = output_plane % depth.output * depth.stride - depth.pad_before;
     const int64_t top = output_row % height.output * height.stride - height.pad_before;
     const int64_t left = x * width.stride - width.pad_before;
+    const Range planes = Within(front, depth.dilation, depth.window, depth.input);
     const Range rows = Within(top, height.dilation, height.window, height.input);
 
     // Visits `taps` columns of the window, from `tap` on, for some of this row's pixels.
     const auto visit_taps = [&](int64_t tap, int64_t taps, Range some) {
       if (some.begin >= some.end) return;
       const int64_t column = left + some.begin * width.stride + tap * width.dilation;
-      for (int64_t row = rows.begin; row < rows.end; ++row) {
-        const int64_t image_row =
-            output_row / height.output * height.input + top + row * height.dilation;
-        visit(Run{(done + some.begin) * size_ + (row * width.window + tap) * channels_,
-                  (image_row * width.input + column) * layout_.in_channels + group * channels_,
-                  image_step, some.end - some.begin, taps * channels_});
+      for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
+        const int64_t image_plane =
+            output_plane / depth.output * depth.input + (front + plane * depth.dilation);
+        for (int64_t row = rows.begin; row < rows.end; ++row) {
+          const int64_t image_row = image_plane * height.input + (top + row * height.dilation);
+          const int64_t position = (plane * height.window + row) * width.window + tap;
+          visit(Run{(done + some.begin) * size_ + position * channels_,
+                    (image_row * width.input + column) * layout_.in_channels + group * channels_,
+                    image_step, some.end - some.begin, taps * channels_});
+        }
       }
     };
     // Where a window is clear of the left and right edges, each of its rows is one stretch.
@@ -91,7 +93,7 @@ void Patches::ForEachRun(int64_t group, int64_t first, int64_t count, const Visi
 
 void Patches::Extract(const void* images, int64_t group, int64_t first, int64_t count,
                       void* patches) const {
-  if (IsPadded(layout_.height) || IsPadded(layout_.width)) {
+  if (IsPadded(layout_.depth) || IsPadded(layout_.height) || IsPadded(layout_.width)) {
     std::memset(patches, 0, count * size_ * SizeOf(dtype_));
   }
   ForEachRun(group, first, count, [&](const Run& run) {

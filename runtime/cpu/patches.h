@@ -5,6 +5,14 @@
 
 namespace eagerd::cpu {
 
+struct Range {
+  int64_t begin;
+  int64_t end;
+};
+
+// The i in [0, count) for which start + i * step lies in [0, limit).
+Range Within(int64_t start, int64_t step, int64_t count, int64_t limit);
+
 // Output pixels are numbered through the whole batch. A patch has the channels of one group.
 class Patches {
  public:

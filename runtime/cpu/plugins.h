@@ -30,9 +30,8 @@ inline double NanosecondsToMultiply(int64_t m, int64_t n, int64_t k, DType dtype
 
 inline double NanosecondsToConvolve(const WindowLayout& layout, DType dtype) {
   const int64_t channels = layout.in_channels / layout.groups;
-  return NanosecondsToMultiply(layout.batch * layout.height.output * layout.width.output,
-                               layout.out_channels,
-                               layout.height.window * layout.width.window * channels, dtype);
+  return NanosecondsToMultiply(layout.batch * layout.output_pixels(), layout.out_channels,
+                               layout.taps() * channels, dtype);
 }
 
 // Has compute(part, term) write a tensor like `sum` for each part, in parallel, and adds those up.

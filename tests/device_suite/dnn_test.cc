@@ -24,17 +24,19 @@ WindowAxis RandomAxis(bool convolves, std::mt19937_64& random) {
 }
 
 Dims InputDims(const WindowLayout& layout) {
-  return {layout.batch, layout.height.input, layout.width.input, layout.in_channels};
+  return {layout.batch, layout.depth.input, layout.height.input, layout.width.input,
+          layout.in_channels};
 }
 
 Dims OutputDims(const WindowLayout& layout) {
-  return {layout.batch, layout.height.output, layout.width.output, layout.out_channels};
+  return {layout.batch, layout.depth.output, layout.height.output, layout.width.output,
+          layout.out_channels};
 }
 
 std::string Describe(const WindowLayout& layout) {
   std::string text = Cat(DimsToString(InputDims(layout)), " to ", DimsToString(OutputDims(layout)),
                          " in ", layout.groups, " groups");
-  for (const WindowAxis& axis : {layout.height, layout.width}) {
+  for (const WindowAxis& axis : {layout.depth, layout.height, layout.width}) {
     text += Cat("; window ", axis.window, " stride ", axis.stride, " dilation ", axis.dilation,
                 " padding ", axis.pad_before, "+", axis.pad_after);
   }
@@ -48,16 +50,19 @@ struct Tap {
 };
 
 std::vector<Tap> TapsOf(const WindowLayout& layout, int64_t output_pixel) {
-  const auto& [batch, in_channels, out_channels, groups, height, width] = layout;
-  const int64_t image = output_pixel / width.output / height.output;
+  const auto& [batch, in_channels, out_channels, groups, height, width, depth] = layout;
+  const int64_t plane = output_pixel / width.output / height.output;
+  const int64_t image = plane / depth.output;
   std::vector<Tap> taps;
-  for (int64_t position = 0; position < height.window * width.window; ++position) {
+  for (int64_t position = 0; position < layout.taps(); ++position) {
+    const int64_t z = plane % depth.output * depth.stride - depth.pad_before +
+                      position / width.window / height.window * depth.dilation;
     const int64_t y = output_pixel / width.output % height.output * height.stride -
-                      height.pad_before + position / width.window * height.dilation;
+                      height.pad_before + position / width.window % height.window * height.dilation;
     const int64_t x = output_pixel % width.output * width.stride - width.pad_before +
                       position % width.window * width.dilation;
-    if (y >= 0 && y < height.input && x >= 0 && x < width.input) {
-      taps.push_back({position, (image * height.input + y) * width.input + x});
+    if (z >= 0 && z < depth.input && y >= 0 && y < height.input && x >= 0 && x < width.input) {
+      taps.push_back({position, ((image * depth.input + z) * height.input + y) * width.input + x});
     }
   }
   return taps;
@@ -92,14 +97,20 @@ TEST_P(DeviceSuite, DnnConvolvesAndGivesGradients) {
       const int64_t most = Between(0, 3) == 0 ? 20 : 4;
       layouts.push_back({Between(1, 3), groups * Between(1, most), groups * Between(1, most),
                          groups, RandomAxis(true, random_), RandomAxis(true, random_)});
+      if (most == 4 && i % 3 == 0) layouts.back().depth = RandomAxis(true, random_);
+    }
+    // Depthwise, with channels for wide and narrow vectors and a remainder.
+    for (int i = 0; i < (dtype == DType::kFloat32 ? 40 : 3); ++i) {
+      const int64_t channels = Between(2, i % 4 == 0 ? 100 : 20);
+      layouts.push_back({Between(1, 3), channels, channels * (i % 5 == 2 ? Between(2, 3) : 1),
+                         channels, RandomAxis(true, random_), RandomAxis(true, random_)});
     }
     for (const WindowLayout& layout : layouts) {
       SCOPED_TRACE(Describe(layout));
       const int64_t channels = layout.in_channels / layout.groups;
       const int64_t filters = layout.out_channels;
       const Array input = SmallIntegers(dtype, InputDims(layout));
-      const Array filter =
-          SmallIntegers(dtype, {layout.height.window, layout.width.window, channels, filters});
+      const Array filter = SmallIntegers(dtype, {layout.taps(), channels, filters});
       const Array gradient = SmallIntegers(dtype, OutputDims(layout));
       Array output(dtype, gradient.dims);
       Array input_gradient(dtype, input.dims);
@@ -165,6 +176,7 @@ TEST_P(DeviceSuite, DnnPoolsAndGivesGradients) {
         const int64_t channels = Between(1, 20);
         layouts.push_back({Between(1, 3), channels, channels, 1, RandomAxis(false, random_),
                            RandomAxis(false, random_)});
+        if (i % 4 == 0) layouts.back().depth = RandomAxis(false, random_);
       }
       for (const WindowLayout& layout : layouts) {
         SCOPED_TRACE(Describe(layout));

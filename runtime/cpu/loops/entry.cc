@@ -20,6 +20,7 @@ Loops MakeLoops() {
   InstallCopyLoops(loops);
   InstallReduceLoops(loops);
   InstallGemmLoops(loops);
+  InstallChannelProductLoops(loops);
   InstallPoolLoops(loops);
   loops.philox = PhiloxLoop;
   return loops;

@@ -23,6 +23,7 @@ void InstallPacketMathLoops(Loops& loops);
 void InstallCopyLoops(Loops& loops);
 void InstallReduceLoops(Loops& loops);
 void InstallGemmLoops(Loops& loops);
+void InstallChannelProductLoops(Loops& loops);
 void InstallPoolLoops(Loops& loops);
 
 }  // namespace eagerd::cpu

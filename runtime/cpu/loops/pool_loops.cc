@@ -14,25 +14,31 @@ struct Extent {
     end = std::max(begin, start + std::min(axis.window, axis.input - start));
   }
 
+  int64_t size() const { return end - begin; }
+
   int64_t begin;
   int64_t end;
 };
 
 struct Window {
-  int64_t size() const { return (rows.end - rows.begin) * (columns.end - columns.begin); }
+  int64_t size() const { return planes.size() * rows.size() * columns.size(); }
 
   // Calls visit(offset) with the offset in the image of each pixel.
   template <typename Visitor>
   void ForEachPixel(const Visitor& visit) const {
-    for (int64_t row = rows.begin; row < rows.end; ++row) {
-      for (int64_t column = columns.begin; column < columns.end; ++column) {
-        visit((row * width + column) * channels);
+    for (int64_t plane = planes.begin; plane < planes.end; ++plane) {
+      for (int64_t row = rows.begin; row < rows.end; ++row) {
+        for (int64_t column = columns.begin; column < columns.end; ++column) {
+          visit(((plane * height + row) * width + column) * channels);
+        }
       }
     }
   }
 
+  Extent planes;
   Extent rows;
   Extent columns;
+  int64_t height;
   int64_t width;
   int64_t channels;
 };
@@ -41,12 +47,15 @@ struct Window {
 template <typename Visitor>
 void ForEachWindow(const WindowLayout& layout, const Visitor& visit) {
   int64_t offset = 0;
-  for (int64_t row = 0; row < layout.height.output; ++row) {
-    for (int64_t column = 0; column < layout.width.output; ++column, offset += layout.in_channels) {
-      visit(
-          Window{
-              {layout.height, row}, {layout.width, column}, layout.width.input, layout.in_channels},
-          offset);
+  for (int64_t plane = 0; plane < layout.depth.output; ++plane) {
+    for (int64_t row = 0; row < layout.height.output; ++row) {
+      for (int64_t column = 0; column < layout.width.output; ++column) {
+        visit(Window{Extent(layout.depth, plane), Extent(layout.height, row),
+                     Extent(layout.width, column), layout.height.input, layout.width.input,
+                     layout.in_channels},
+              offset);
+        offset += layout.in_channels;
+      }
     }
   }
 }
@@ -71,7 +80,7 @@ void Pool(const WindowLayout& layout, int64_t begin, int64_t end, const void* in
 
 template <typename T>
 void Clear(const WindowLayout& layout, int64_t begin, int64_t end, void* image) {
-  const int64_t size = layout.height.input * layout.width.input * layout.in_channels;
+  const int64_t size = layout.input_pixels() * layout.in_channels;
   T* const elements = static_cast<T*>(image);
   if (end - begin == layout.in_channels) return std::fill(elements, elements + size, T{0});
   for (int64_t pixel = 0; pixel < size; pixel += layout.in_channels) {
