@@ -21,6 +21,24 @@ using SmallVector = absl::InlinedVector<T, 48>;
 
 double NanosecondsPerElement(const Instruction& instruction) {
   switch (instruction.opcode) {
+    case Opcode::kErfinv:
+    case Opcode::kDigamma:
+    case Opcode::kBesselI0e:
+    case Opcode::kBesselI1e:
+      return 30;
+    case Opcode::kTan:
+    case Opcode::kSinh:
+    case Opcode::kCosh:
+    case Opcode::kAsin:
+    case Opcode::kAcos:
+    case Opcode::kAtan:
+    case Opcode::kAsinh:
+    case Opcode::kAcosh:
+    case Opcode::kAtanh:
+    case Opcode::kAtan2:
+    case Opcode::kErfc:
+    case Opcode::kLgamma:
+      return 10;
     case Opcode::kPow:
     case Opcode::kMod:
     case Opcode::kFloorMod:

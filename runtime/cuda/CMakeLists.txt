@@ -26,6 +26,7 @@ eagerd_library(eagerd_cuda_device
                DEPS eagerd_device eagerd_cuda_headers absl::cleanup absl::function_ref)
 eagerd_embed(eagerd_cuda_device ScalarSource ${PROJECT_SOURCE_DIR}/runtime/kernels/scalar.h)
 eagerd_embed(eagerd_cuda_device ComplexSource ${PROJECT_SOURCE_DIR}/runtime/kernels/complex.h)
+eagerd_embed(eagerd_cuda_device SpecialSource ${PROJECT_SOURCE_DIR}/runtime/kernels/special.h)
 eagerd_embed(eagerd_cuda_device FunctorsSource ${PROJECT_SOURCE_DIR}/runtime/kernels/functors.h)
 eagerd_embed(eagerd_cuda_device PhiloxSource ${PROJECT_SOURCE_DIR}/runtime/kernels/philox.h)
 eagerd_embed(eagerd_cuda_device ArgumentsSource ${CMAKE_CURRENT_SOURCE_DIR}/kernels/arguments.h)

@@ -11,6 +11,7 @@ namespace eagerd {
 // Embedded by the build.
 std::string_view ScalarSource();
 std::string_view ComplexSource();
+std::string_view SpecialSource();
 std::string_view FunctorsSource();
 std::string_view PhiloxSource();
 std::string_view ArgumentsSource();
@@ -25,6 +26,7 @@ struct Header {
 };
 constexpr Header kHeaders[] = {{"runtime/kernels/scalar.h", ScalarSource},
                                {"runtime/kernels/complex.h", ComplexSource},
+                               {"runtime/kernels/special.h", SpecialSource},
                                {"runtime/kernels/functors.h", FunctorsSource},
                                {"runtime/kernels/philox.h", PhiloxSource},
                                {"runtime/cuda/kernels/arguments.h", ArgumentsSource},

@@ -17,10 +17,12 @@ namespace eagerd {
 #define EAGERD_FOR_EACH_UNARY_FUNCTION(X) \
   X(Neg) X(Abs) X(Sign) X(Sqrt) X(Rsqrt) X(Exp) X(Expm1) X(Log) X(Log1p) X(Sin) X(Cos) X(Tanh) \
   X(Sigmoid) X(Erf) X(Floor) X(Ceil) X(Rint) X(IsNan) X(IsInf) X(IsFinite) X(Not) X(Conj) \
-  X(Real) X(Imag)
+  X(Real) X(Imag) X(Tan) X(Sinh) X(Cosh) X(Asin) X(Acos) X(Atan) X(Asinh) X(Acosh) X(Atanh) \
+  X(Erfc) X(Erfinv) X(Lgamma) X(Digamma) X(BesselI0e) X(BesselI1e)
 #define EAGERD_FOR_EACH_BINARY_FUNCTION(X) \
   X(Add) X(Sub) X(Mul) X(Div) X(Mod) X(FloorDiv) X(FloorMod) X(Pow) X(Max) X(Min) X(And) X(Or) \
-  X(Xor) X(ShiftLeft) X(ShiftRight) X(Equal) X(NotEqual) X(Less) X(LessEqual) X(MakeComplex)
+  X(Xor) X(ShiftLeft) X(ShiftRight) X(Equal) X(NotEqual) X(Less) X(LessEqual) X(MakeComplex) \
+  X(Atan2)
 // clang-format on
 
 // Operands have one type, and so has the result, except that:

@@ -6,7 +6,14 @@
 
 namespace eagerd::functors {
 
+using ::acos;
+using ::acosh;
+using ::asin;
+using ::asinh;
+using ::atan;
+using ::atanh;
 using ::cos;
+using ::cosh;
 using ::exp;
 using ::expm1;
 using ::fabs;
@@ -14,7 +21,9 @@ using ::log;
 using ::log1p;
 using ::pow;
 using ::sin;
+using ::sinh;
 using ::sqrt;
+using ::tan;
 using ::tanh;
 
 template <typename T>
@@ -129,6 +138,97 @@ EAGERD_FN Complex<T> tanh(Complex<T> z) {
   const T hyperbolic_sine = sinh(z.re);
   const T scale = hyperbolic_sine * hyperbolic_sine + cosine * cosine;
   return {hyperbolic_sine * cosh(z.re) / scale, sine * cosine / scale};
+}
+
+// These two turn each circular function into its hyperbolic one, and back.
+template <typename T>
+EAGERD_FN Complex<T> TimesI(Complex<T> z) {
+  return {-z.im, z.re};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> OverI(Complex<T> z) {
+  return {z.im, -z.re};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> sinh(Complex<T> z) {
+  return OverI(sin(TimesI(z)));
+}
+
+template <typename T>
+EAGERD_FN Complex<T> cosh(Complex<T> z) {
+  return cos(TimesI(z));
+}
+
+template <typename T>
+EAGERD_FN Complex<T> tan(Complex<T> z) {
+  return OverI(tanh(TimesI(z)));
+}
+
+// Whether 1 is lost beside the square of `z`, which may overflow.
+template <typename T>
+EAGERD_FN bool IsFarOut(Complex<T> z) {
+  return fabs(z.re) > T{0x1p30} || fabs(z.im) > T{0x1p30};
+}
+
+// The logarithm of twice the magnitude, with the sign of the imaginary part.
+template <typename T>
+EAGERD_FN T FarHeight(Complex<T> z) {
+  return copysign(log(hypot(z.re / 2, z.im / 2)) + log(T{4}), z.im);
+}
+
+// This and acos follow Kahan (1987), whose products of roots never cancel.
+template <typename T>
+EAGERD_FN Complex<T> asin(Complex<T> z) {
+  if (z.re == 0) return {z.re, asinh(z.im)};
+  if (IsFarOut(z)) return {atan2(z.re, fabs(z.im)), FarHeight(z)};
+  const Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
+  const Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
+  return {atan2(z.re, below.re * above.re - below.im * above.im),
+          asinh(below.re * above.im - below.im * above.re)};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> acos(Complex<T> z) {
+  if (z.re == 0) return {kPi<T> / 2, -asinh(z.im)};
+  if (IsFarOut(z)) return {atan2(fabs(z.im), z.re), -FarHeight(z)};
+  const Complex<T> below = sqrt(Complex<T>{1 - z.re, -z.im});
+  const Complex<T> above = sqrt(Complex<T>{1 + z.re, z.im});
+  return {2 * atan2(below.re, above.re), asinh(above.re * below.im - above.im * below.re)};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> asinh(Complex<T> z) {
+  return OverI(asin(TimesI(z)));
+}
+
+template <typename T>
+EAGERD_FN Complex<T> acosh(Complex<T> z) {
+  const Complex<T> angle = acos(z);
+  return {fabs(angle.im), copysign(angle.re, z.im)};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> atanh(Complex<T> z) {
+  if (z.re == 0) return {z.re, atan(z.im)};
+  if (IsFarOut(z)) {
+    const T magnitude = fabs(z);
+    const T quarter_turn = z.im == z.im ? copysign(kPi<T> / 2, z.im) : z.im;
+    if (magnitude == Highest<T>()) return {copysign(T{0}, z.re), quarter_turn};
+    return {z.re / magnitude / magnitude, quarter_turn - z.im / magnitude / magnitude};
+  }
+  const T x = fabs(z.re);
+  const T gap = hypot(1 - x, z.im);
+  // Beside the pole, the square of the gap would underflow.
+  const T height = gap < T{0.5} ? (log(hypot(1 + x, z.im)) - log(gap)) / 2
+                                : log1p(4 * x / ((1 - x) * (1 - x) + z.im * z.im)) / 4;
+  return {copysign(height, z.re), atan2(2 * z.im, (1 - x) * (1 + x) - z.im * z.im) / 2};
+}
+
+template <typename T>
+EAGERD_FN Complex<T> atan(Complex<T> z) {
+  return OverI(atanh(TimesI(z)));
 }
 
 template <typename T>

@@ -4,6 +4,7 @@
 
 #include "runtime/kernels/complex.h"
 #include "runtime/kernels/scalar.h"
+#include "runtime/kernels/special.h"
 
 namespace eagerd::functors {
 
@@ -84,8 +85,23 @@ EAGERD_MATH_FUNCTOR(Expm1, InexactType, expm1);
 EAGERD_MATH_FUNCTOR(Log1p, InexactType, log1p);
 EAGERD_MATH_FUNCTOR(Sin, InexactType, sin);
 EAGERD_MATH_FUNCTOR(Cos, InexactType, cos);
+EAGERD_MATH_FUNCTOR(Tan, InexactType, tan);
+EAGERD_MATH_FUNCTOR(Sinh, InexactType, sinh);
+EAGERD_MATH_FUNCTOR(Cosh, InexactType, cosh);
 EAGERD_MATH_FUNCTOR(Tanh, InexactType, tanh);
+EAGERD_MATH_FUNCTOR(Asin, InexactType, asin);
+EAGERD_MATH_FUNCTOR(Acos, InexactType, acos);
+EAGERD_MATH_FUNCTOR(Atan, InexactType, atan);
+EAGERD_MATH_FUNCTOR(Asinh, InexactType, asinh);
+EAGERD_MATH_FUNCTOR(Acosh, InexactType, acosh);
+EAGERD_MATH_FUNCTOR(Atanh, InexactType, atanh);
 EAGERD_MATH_FUNCTOR(Erf, FloatType, erf);
+EAGERD_MATH_FUNCTOR(Erfc, FloatType, erfc);
+EAGERD_MATH_FUNCTOR(Erfinv, FloatType, InverseErf);
+EAGERD_MATH_FUNCTOR(Lgamma, FloatType, LogGamma);
+EAGERD_MATH_FUNCTOR(Digamma, FloatType, LogGammaSlope);
+EAGERD_MATH_FUNCTOR(BesselI0e, FloatType, ScaledBesselI<0>);
+EAGERD_MATH_FUNCTOR(BesselI1e, FloatType, ScaledBesselI<1>);
 EAGERD_ROUNDING_FUNCTOR(Floor, floor);
 EAGERD_ROUNDING_FUNCTOR(Ceil, ceil);
 EAGERD_ROUNDING_FUNCTOR(Rint, rint);
@@ -103,6 +119,11 @@ struct Log {
   // When subnormals are flushed they equal zero, but glibc would go by their bits.
   EAGERD_UNARY(FloatType, T) { return log(x == 0 ? T{0} : x); }
   EAGERD_UNARY(ComplexType, T) { return log(x); }
+};
+
+// The angle of the point whose ordinate is the first operand.
+struct Atan2 {
+  EAGERD_BINARY(FloatType, T) { return atan2(x, y); }
 };
 
 struct NotEqual {

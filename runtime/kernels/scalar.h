@@ -1,7 +1,7 @@
 // The element types as device code sees them.
 //
-// This header and those built on it (complex.h, functors.h, philox.h) are also compiled by NVRTC,
-// where no standard header exists.
+// This header and those built on it (complex.h, special.h, functors.h, philox.h) are also compiled
+// by NVRTC, where no standard header exists.
 #pragma once
 
 #ifdef __CUDACC__
@@ -103,6 +103,14 @@ EAGERD_FN T Lowest() {
     return T{};
   }
 }
+
+template <FloatType T>
+EAGERD_FN T NotANumber() {
+  return BitCast<float>(0x7fc00000U);
+}
+
+template <FloatType T>
+inline constexpr T kPi = static_cast<T>(3.14159265358979323846);
 
 // A stored element in its compute type. Exact.
 template <ComputedType T>

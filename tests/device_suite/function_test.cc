@@ -29,8 +29,13 @@ double AllowedUlps(Opcode function, DType dtype) {
   // A complex power is an exponential, which magnifies the error of its argument.
   if (kComplexTypes.contains(dtype)) return function == kPow ? 32 : 6;
   for (Opcode rough :
-       {kRsqrt, kExp, kExpm1, kLog, kLog1p, kSin, kCos, kTanh, kSigmoid, kErf, kPow}) {
+       {kRsqrt, kExp,  kExpm1, kLog,  kLog1p, kSin,  kCos,   kTanh,  kSigmoid, kErf,   kPow,
+        kTan,   kSinh, kCosh,  kAsin, kAcos,  kAtan, kAsinh, kAcosh, kAtanh,   kAtan2, kErfinv}) {
     if (function == rough) return 4;
+  }
+  // CUDA documents errors of up to 6 for the first two; the others are sums of many terms.
+  for (Opcode special : {kErfc, kLgamma, kDigamma, kBesselI0e, kBesselI1e}) {
+    if (function == special) return 8;
   }
   // The reference rounds these twice.
   for (Opcode rounded : {kAdd, kSub, kMul, kDiv, kSqrt, kFloorMod}) {
@@ -121,7 +126,9 @@ TEST_P(DeviceSuite, MapComputesEachFunction) {
       const bool cancels = kComplexTypes.contains(dtype) &&
                            (opcode == kExpm1 || opcode == kLog1p || opcode == kSigmoid);
       const double ulps = AllowedUlps(opcode, dtype) * (cancels && opcode == kSigmoid ? 4 : 1);
-      EXPECT_TRUE(IsNear(actual, expected, ulps, cancels ? 0.5 : 0));
+      // Near their zeros, these are differences of numbers above 1.
+      const bool crosses_zero = opcode == kLgamma || opcode == kDigamma;
+      EXPECT_TRUE(IsNear(actual, expected, ulps, cancels ? 0.5 : crosses_zero ? 1 : 0));
       if (kFloatTypes.contains(dtype) && opcode != kMax && opcode != kMin) {
         EXPECT_TRUE(ZerosAgreeInSign(actual, expected));
       }

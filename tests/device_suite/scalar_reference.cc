@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numbers>
 
 namespace eagerd::suite {
 namespace {
@@ -9,6 +10,53 @@ namespace {
 using enum Opcode;
 using Wide = __int128;
 using Bits = unsigned __int128;
+
+constexpr long double kPi = std::numbers::pi_v<long double>;
+
+// Newton's method, which on a concave function approaches the root from below.
+long double InverseErf(long double x) {
+  const long double target = std::abs(x);
+  if (!(target < 1)) return target == 1 ? x * INFINITY : NAN;
+  long double y = 0;
+  for (long double step = 1; step > y * 1e-18L; y += step) {
+    const long double lack = target < 0.5 ? target - std::erf(y) : std::erfc(y) - (1 - target);
+    step = lack * std::exp(y * y) * std::sqrt(kPi) / 2;
+  }
+  return std::copysign(y, x);
+}
+
+long double LogGamma(long double x) {
+  int sign;
+  return lgammal_r(x, &sign);
+}
+
+long double Digamma(long double x) {
+  if (x <= 0) {
+    const long double fraction = x - std::nearbyint(x);
+    return fraction == 0 ? NAN : Digamma(1 - x) - kPi / std::tan(kPi * fraction);
+  }
+  constexpr int kShift = 200;
+  const long double far = x + kShift;
+  const long double square = far * far;
+  long double sum =
+      std::log(far) - 0.5L / far - (1 - (0.1L - 1 / (21 * square)) / square) / (12 * square);
+  for (int k = kShift - 1; k >= 0; --k) sum -= 1 / (x + k);
+  return sum;
+}
+
+// Poisson's integral by the midpoint rule, over the angles at which the integrand counts.
+long double ScaledBessel(int order, long double x) {
+  if (std::isinf(x)) return order == 0 ? 0 : 1 / x;
+  constexpr int kPoints = 40;
+  const long double width = std::min(kPi, 20 / std::sqrt(std::abs(x))) / kPoints;
+  long double sum = 0;
+  for (int k = 0; k < kPoints; ++k) {
+    const long double half_sine = std::sin((k + 0.5L) * width / 2);
+    const long double square = half_sine * half_sine;
+    sum += std::exp(-2 * std::abs(x) * square) * (order == 0 ? 1 : 4 * square * (1 - square));
+  }
+  return (order == 0 ? 1 : x) * sum * width / kPi;
+}
 
 // clang-format off
 template <typename T>
@@ -75,7 +123,16 @@ std::optional<Number> OfInexact(Opcode function, T x, T y) {
     case kLog: return std::log(x);
     case kSin: return std::sin(x);
     case kCos: return std::cos(x);
+    case kTan: return std::tan(x);
+    case kSinh: return std::sinh(x);
+    case kCosh: return std::cosh(x);
     case kTanh: return std::tanh(x);
+    case kAsin: return std::asin(x);
+    case kAcos: return std::acos(x);
+    case kAtan: return std::atan(x);
+    case kAsinh: return std::asinh(x);
+    case kAcosh: return std::acosh(x);
+    case kAtanh: return std::atanh(x);
     case kSigmoid: return 1.0L / (1.0L + std::exp(-x));
     case kAdd: return x + y;
     case kSub: return x - y;
@@ -95,6 +152,13 @@ std::optional<Number> OfFloats(Opcode function, DType dtype, long double x, long
     case kExpm1: return std::expm1(x);
     case kLog1p: return std::log1p(x);
     case kErf: return std::erf(x);
+    case kErfc: return std::erfc(x);
+    case kErfinv: return InverseErf(x);
+    case kLgamma: return LogGamma(x);
+    case kDigamma: return Digamma(x);
+    case kBesselI0e: return ScaledBessel(0, x);
+    case kBesselI1e: return ScaledBessel(1, x);
+    case kAtan2: return std::atan2(x, y);
     case kFloor: return std::floor(x);
     case kCeil: return std::ceil(x);
     case kRint: return std::nearbyint(x);
