@@ -1,5 +1,5 @@
-#include "absl/functional/function_ref.h"
 #include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/variable_update.h"
 
 namespace eagerd {
 namespace {
@@ -45,96 +45,10 @@ Status Destroy(KernelContext& context) {
   return OkStatus();
 }
 
-// The element of each input of an update. Assigning to that of a variable updates the variable.
-using Elements = absl::InlinedVector<Value, 10>;
-
-// As in TensorFlow, a variable that is passed twice takes only the last of its updates.
-bool IsLastUse(const KernelContext& context, int input) {
-  for (int later = input + 1; later < context.num_inputs(); ++later) {
-    if (AsVariable(context.input(later)) == &context.variable(input)) return false;
-  }
-  return true;
-}
-
-// Updates the variables among the inputs in one pass. One whose buffer is shared gets a new
-// buffer, and none changes unless all the memory could be had.
-Status Update(KernelContext& context, absl::FunctionRef<void(Elements&)> rule) {
-  Expression expression;
-  Elements elements;
-  absl::InlinedVector<View, 10> inputs;
-  absl::InlinedVector<int, 3> updated;
-  for (int i = 0; i < context.num_inputs(); ++i) {
-    const bool is_variable = context.input(i).dtype() == DType::kResource;
-    inputs.emplace_back(is_variable ? context.variable(i).value : context.input(i));
-    elements.push_back(expression.Input(inputs.back().dtype));
-    if (is_variable && IsLastUse(context, i)) updated.push_back(i);
-  }
-  rule(elements);
-
-  Tensors results;
-  absl::InlinedVector<View, 3> outputs;
-  for (int input : updated) {
-    const Tensor& value = context.variable(input).value;
-    if (value.buffer().use_count() == 1) {
-      results.push_back(value);
-    } else {
-      EAGERD_ASSIGN_OR_RETURN(results.emplace_back(),
-                              context.Allocate(value.dtype(), value.shape().dims()));
-    }
-    outputs.emplace_back(results.back());
-    expression.Output(elements[input], value.dtype());
-  }
-  EAGERD_RETURN_IF_ERROR(context.stream().Map(expression, inputs, outputs));
-  for (size_t i = 0; i < updated.size(); ++i) {
-    context.variable(updated[i]).value = std::move(results[i]);
-  }
-  return OkStatus();
-}
-
 template <Opcode kFunction>
 Status Accumulate(KernelContext& context) {
-  return Update(context, [](Elements& in) { in[0] = Apply(kFunction, in[0], in[1]); });
-}
-
-Status GradientDescent(KernelContext& context) {
-  return Update(context, [](Elements& in) {
-    Value &weight = in[0], rate = in[1], gradient = in[2];
-    weight = weight - gradient * rate;
-  });
-}
-
-Status Momentum(KernelContext& context) {
-  const bool nesterov = context.attr<bool>("use_nesterov");
-  return Update(context, [&](Elements& in) {
-    Value &weight = in[0], &velocity = in[1], rate = in[2], gradient = in[3], momentum = in[4];
-    velocity = velocity * momentum + gradient;
-    weight = weight - (nesterov ? gradient * rate + velocity * momentum * rate : velocity * rate);
-  });
-}
-
-// Here the velocity has the learning rate in it.
-Status KerasMomentum(KernelContext& context) {
-  const bool nesterov = context.attr<bool>("use_nesterov");
-  return Update(context, [&](Elements& in) {
-    Value &weight = in[0], &velocity = in[1], rate = in[2], gradient = in[3], momentum = in[4];
-    const Value step = gradient * rate;
-    velocity = velocity * momentum - step;
-    weight = weight + (nesterov ? velocity * momentum - step : velocity);
-  });
-}
-
-Status Adam(KernelContext& context) {
-  const bool nesterov = context.attr<bool>("use_nesterov");
-  return Update(context, [&](Elements& in) {
-    Value &weight = in[0], &mean = in[1], &mean_square = in[2];
-    const Value beta1_power = in[3], beta2_power = in[4], rate = in[5];
-    const Value beta1 = in[6], beta2 = in[7], epsilon = in[8], gradient = in[9];
-    const Value unbiased_rate = rate * Sqrt(1 - beta2_power) / (1 - beta1_power);
-    mean = mean + (gradient - mean) * (1 - beta1);
-    mean_square = mean_square + (gradient * gradient - mean_square) * (1 - beta2);
-    const Value direction = nesterov ? gradient * (1 - beta1) + mean * beta1 : mean;
-    weight = weight - direction * unbiased_rate / (Sqrt(mean_square) + epsilon);
-  });
+  return UpdateVariables(context,
+                         [](UpdateElements& in) { in[0] = Apply(kFunction, in[0], in[1]); });
 }
 
 }  // namespace
@@ -150,10 +64,6 @@ void RegisterVariableKernels(KernelRegistry& kernels) {
   for (const char* op : {"VarIsInitializedOp", "VariableShape", "DisableCopyOnRead"}) {
     kernels.Add(op);
   }
-  kernels.Add("ResourceApplyGradientDescent", GradientDescent);
-  kernels.Add("ResourceApplyMomentum", Momentum);
-  kernels.Add("ResourceApplyKerasMomentum", KerasMomentum);
-  kernels.Add("ResourceApplyAdam", Adam);
 }
 
 }  // namespace eagerd

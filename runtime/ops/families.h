@@ -21,6 +21,7 @@
   X(Linalg) \
   X(Nn) \
   X(Variable) \
+  X(Optimizer) \
   X(Debug) \
   X(Optional) \
   X(List) \

@@ -1,6 +1,7 @@
-// Variables: making, reading and updating them, optimiser steps included.
+// Variables: making, reading and updating them.
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
+#include "runtime/ops/variable_update.h"
 #include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
@@ -42,24 +43,6 @@ Status AssignShape(InferenceContext& context) {
     }
   }
   context.InvalidateVariables();
-  return OkStatus();
-}
-
-// Every variable has the type and shape of input `kChange`, and all other inputs are scalars.
-template <int kChange>
-Status UpdateShape(InferenceContext& context) {
-  for (int i = 0; i < context.num_inputs(); ++i) {
-    if (context.dtype(i) != DType::kResource) {
-      if (i != kChange) EAGERD_RETURN_IF_ERROR(context.RequireRank(i, 0));
-      continue;
-    }
-    EAGERD_ASSIGN_OR_RETURN(const Shape* shape, context.RequireVariable(i, context.dtype(kChange)));
-    if (shape != nullptr && *shape != context.shape(kChange)) {
-      return InvalidArgument("the variable in ", context.Describe(i), " has shape ",
-                             shape->ToString(), ", but ", context.Describe(kChange), " has shape ",
-                             context.shape(kChange).ToString());
-    }
-  }
   return OkStatus();
 }
 
@@ -108,15 +91,6 @@ SchemaBuilder AddVariableOp(OpRegistry& ops, const char* name, const char* input
   return ops.Add(name).Stateful().Input(input, DType::kResource);
 }
 
-SchemaBuilder AddOptimiser(OpRegistry& ops, const char* name,
-                           std::initializer_list<const char*> slots,
-                           std::initializer_list<const char*> tensors) {
-  SchemaBuilder op = AddVariableOp(ops, name, "var");
-  for (const char* slot : slots) op.Input(slot, DType::kResource);
-  for (const char* tensor : tensors) op.Input(tensor, "T");
-  return op.TypeAttr("T", kFloatTypes | kComplexTypes).BoolAttr("use_locking", false);
-}
-
 }  // namespace
 
 void RegisterVariableOps(OpRegistry& ops) {
@@ -155,17 +129,6 @@ void RegisterVariableOps(OpRegistry& ops) {
       .Infer(ShapeOfVariableShape);
   AddVariableOp(ops, "DestroyResourceOp").BoolAttr("ignore_lookup_error", true).Infer(DestroyShape);
   AddVariableOp(ops, "DisableCopyOnRead").Infer(DisableCopyOnReadShape);
-
-  AddOptimiser(ops, "ResourceApplyGradientDescent", {}, {"alpha", "delta"}).Infer(UpdateShape<2>);
-  for (const char* name : {"ResourceApplyMomentum", "ResourceApplyKerasMomentum"}) {
-    AddOptimiser(ops, name, {"accum"}, {"lr", "grad", "momentum"})
-        .BoolAttr("use_nesterov", false)
-        .Infer(UpdateShape<3>);
-  }
-  AddOptimiser(ops, "ResourceApplyAdam", {"m", "v"},
-               {"beta1_power", "beta2_power", "lr", "beta1", "beta2", "epsilon", "grad"})
-      .BoolAttr("use_nesterov", false)
-      .Infer(UpdateShape<9>);
 }
 
 }  // namespace eagerd
