@@ -115,19 +115,28 @@ EAGERD_FN Complex<T> log1p(Complex<T> z) {
   return {log1p(z.re * (2 + z.re) + z.im * z.im) / 2, atan2(z.im, 1 + z.re)};
 }
 
+// Whether the sine and cosine are infinite, but in no known direction.
+template <typename T>
+EAGERD_FN bool HasEndlessSine(Complex<T> z) {
+  return fabs(z.im) == Highest<T>() && !(fabs(z.re) < Highest<T>());
+}
+
 template <typename T>
 EAGERD_FN Complex<T> sin(Complex<T> z) {
+  if (HasEndlessSine(z)) return {NotANumber<T>(), Highest<T>()};
   return {z.re == 0 ? z.re : sin(z.re) * cosh(z.im), z.im == 0 ? z.im : cos(z.re) * sinh(z.im)};
 }
 
 template <typename T>
 EAGERD_FN Complex<T> cos(Complex<T> z) {
+  if (HasEndlessSine(z)) return {Highest<T>(), NotANumber<T>()};
   return {cos(z.re) * cosh(z.im), z.re == 0 || z.im == 0 ? T{0} : -sin(z.re) * sinh(z.im)};
 }
 
 template <typename T>
 EAGERD_FN Complex<T> tanh(Complex<T> z) {
   if (z.im == 0) return {tanh(z.re), z.im};
+  if (z.re == 0) return {z.re, tan(z.im)};
   if (fabs(z.re) == Highest<T>()) return {copysign(T{1}, z.re), 0};
   const T sine = sin(z.im);
   const T cosine = cos(z.im);
