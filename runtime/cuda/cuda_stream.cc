@@ -121,6 +121,33 @@ Status CudaStream::Scan(Reduction reduction, AxisLayout layout, bool exclusive, 
   return launcher_.Launch(kernel, ItemCount(axis), arguments);
 }
 
+// A merge sort, with one pass for each doubling of the runs.
+Status CudaStream::Sort(SortOrder order, AxisLayout layout, int64_t count, const Tensor& input,
+                        const Tensor& output) {
+  if (output.num_elements() == 0) return OkStatus();
+  const SplitAxis axis = {layout.outer, layout.length, layout.inner, layout.length};
+  Tensor runs;
+  for (int64_t run_length = 1;; run_length *= 2) {
+    const bool is_last = 2 * run_length >= layout.length;
+    Tensor merged = output;
+    if (!is_last) {
+      EAGERD_ASSIGN_OR_RETURN(merged, AllocatePerItem(DType::kInt64, axis));
+    }
+    const SortArguments arguments = {
+        .input = input.data(),
+        .runs = runs.valid() ? static_cast<const Index*>(runs.data()) : nullptr,
+        .output = static_cast<Index*>(merged.data()),
+        .output_length = is_last ? count : layout.length,
+        .axis = axis,
+        .run_length = run_length,
+        .count = count,
+        .descending = order == SortOrder::kDescending};
+    EAGERD_RETURN_IF_ERROR(launcher_.Launch(SortKernel(input.dtype()), ItemCount(axis), arguments));
+    if (is_last) return OkStatus();
+    runs = std::move(merged);
+  }
+}
+
 Status CudaStream::Gather(GatherLayout layout, const Tensor& table, const Tensor& indices,
                           const Tensor& output) {
   if (output.num_elements() == 0) return OkStatus();

@@ -29,6 +29,8 @@ class CudaStream final : public Stream {
                    const Tensor& output) override;
   Status Scan(Reduction reduction, AxisLayout layout, bool exclusive, bool reverse,
               const Tensor& input, const Tensor& output) override;
+  Status Sort(SortOrder order, AxisLayout layout, int64_t count, const Tensor& input,
+              const Tensor& output) override;
   Status Gather(GatherLayout layout, const Tensor& table, const Tensor& indices,
                 const Tensor& output) override;
   Status Scatter(ScatterMode mode, int64_t length, int64_t inner, const Tensor& indices,

@@ -78,6 +78,11 @@ Primitive<ScanArguments> ScanKernel(Reduction reduction, DType dtype) {
   return Combining<ScanArguments>("Scan", CombinerOf(reduction), dtype);
 }
 
+Primitive<SortArguments> SortKernel(DType dtype) {
+  return {Instance("MergeRuns", DeviceTypeName(dtype)),
+          Function::Find(Opcode::kLess)->CheckTakes(dtype)};
+}
+
 Primitive<GatherArguments> GatherKernel(DType dtype, DType index) {
   return {Instance("Gather", DeviceTypeName(BitsOf(dtype)), DeviceTypeName(index))};
 }

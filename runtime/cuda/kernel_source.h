@@ -35,6 +35,7 @@ struct Primitive {
 Primitive<ReduceArguments> ReduceKernel(Reduction reduction, DType input, DType output);
 Primitive<ArgReduceArguments> ArgReduceKernel(Reduction reduction, DType dtype);
 Primitive<ScanArguments> ScanKernel(Reduction reduction, DType dtype);
+Primitive<SortArguments> SortKernel(DType dtype);
 Primitive<GatherArguments> GatherKernel(DType dtype, DType index);
 Primitive<ScatterArguments> ScatterKernel(ScatterMode mode, DType dtype, DType index);
 Primitive<PhiloxArguments> PhiloxKernel();

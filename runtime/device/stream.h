@@ -30,6 +30,8 @@ struct GatherLayout {
   int64_t inner;
 };
 
+enum class SortOrder { kAscending, kDescending };
+
 enum class ScatterMode { kAssign, kAdd, kSub, kMul, kMax, kMin };
 
 // A device's queue of work. Work runs in the order of the calls, perhaps after they return. A
@@ -69,6 +71,12 @@ class Stream {
   // Running kSum or kProd along the axis.
   virtual Status Scan(Reduction reduction, AxisLayout layout, bool exclusive, bool reverse,
                       const Tensor& input, const Tensor& output) = 0;
+
+  // The positions along the axis of the `count` elements that come first in `order`, as int64
+  // [outer, count, inner]. For real types. Equal elements keep their order; the two zeros
+  // are equal, and NaNs are equal and greater than any number.
+  virtual Status Sort(SortOrder order, AxisLayout layout, int64_t count, const Tensor& input,
+                      const Tensor& output) = 0;
 
   // Indices are int32 or int64. One that is out of range gives zeros.
   virtual Status Gather(GatherLayout layout, const Tensor& table, const Tensor& indices,

@@ -117,6 +117,7 @@ Sources PrimitiveSources() {
         sources.push_back(ScanKernel(reduction, dtype).Source());
       }
     }
+    if (kRealTypes.contains(dtype)) sources.push_back(SortKernel(dtype).Source());
     if (!kComplexTypes.contains(dtype)) {
       add_scatters({ScatterMode::kMax, ScatterMode::kMin});
       for (Reduction reduction : {Reduction::kMax, Reduction::kMin}) {

@@ -45,6 +45,20 @@ struct ScanArguments {
   bool exclusive, reverse;
 };
 
+// Merges neighbouring runs of sorted positions, of which only the first `count` are kept. Each item
+// moves one position to its place, so `axis.parts` is the length.
+struct SortArguments {
+  static constexpr char kName[] = "SortArguments";
+  const void* input;
+  const Index* runs;  // Null in the first pass.
+  Index* output;
+  Index output_length;
+  SplitAxis axis;
+  Index run_length;  // A power of two.
+  Index count;
+  bool descending;
+};
+
 // One item per element of the output.
 struct GatherArguments {
   static constexpr char kName[] = "GatherArguments";

@@ -135,6 +135,46 @@ EAGERD_FN void Scan(const ScanArguments& arguments) {
   }
 }
 
+template <typename T>
+EAGERD_FN bool SortsBelow(T x, T y) {
+  return functors::IsNan{}(y) ? !functors::IsNan{}(x) : x < y;
+}
+
+template <typename T>
+EAGERD_FN void MergeRuns(const SortArguments& arguments) {
+  const SplitAxis& axis = arguments.axis;
+  const auto* input = static_cast<const T*>(arguments.input);
+  const Index kept = functors::Min{}(arguments.run_length, arguments.count);
+  EAGERD_FOR_EACH_ITEM(item, ItemCount(axis)) {
+    const AxisPart line(axis, item);
+    const Index rank = line.part & (arguments.run_length - 1);
+    if (rank >= kept) continue;
+    const Index run = line.part - rank;
+    const Index other_run = run ^ arguments.run_length;
+    const Index position = arguments.runs == nullptr ? line.part : arguments.runs[item];
+    const auto x = Widen(input[line.Offset(axis.length, position)]);
+
+    // Counts the other run's elements that go first. Ties go to the earlier run.
+    Index ahead = 0;
+    for (Index end = functors::Min{}(kept, axis.length - other_run); ahead < end;) {
+      const Index middle = (ahead + end) / 2;
+      Index other = other_run + middle;
+      if (arguments.runs != nullptr) other = arguments.runs[line.Offset(axis.length, other)];
+      const auto y = Widen(input[line.Offset(axis.length, other)]);
+      const bool x_leads = arguments.descending ? SortsBelow(y, x) : SortsBelow(x, y);
+      const bool y_leads = arguments.descending ? SortsBelow(x, y) : SortsBelow(y, x);
+      if (other_run < run ? !x_leads : y_leads) {
+        ahead = middle + 1;
+      } else {
+        end = middle;
+      }
+    }
+    if (rank + ahead >= arguments.count) continue;
+    const Index place = (run & ~arguments.run_length) + rank + ahead;
+    arguments.output[line.Offset(arguments.output_length, place)] = position;
+  }
+}
+
 template <typename T, typename IndexType>
 EAGERD_FN void Gather(const GatherArguments& arguments) {
   const auto* table = static_cast<const T*>(arguments.table);
