@@ -4,6 +4,7 @@
 #include <cmath>
 #include <limits>
 
+#include "absl/strings/escaping.h"
 #include "runtime/core/reals.h"
 
 namespace eagerd {
@@ -31,7 +32,18 @@ std::string ElementText(const Tensor& tensor, int64_t index) {
   if (dtype == DType::kFloat64) return RealText(RealAt(tensor, index));
   if (kFloatTypes.contains(dtype)) return RealText(static_cast<float>(RealAt(tensor, index)));
   if (dtype == DType::kUint64) return Cat(tensor.elements<uint64_t>()[index]);
-  return kIntegerTypes.contains(dtype) || dtype == DType::kBool ? Cat(tensor.IntAt(index)) : "?";
+  if (dtype == DType::kResource) return "<resource>";
+  if (dtype == DType::kVariant) {
+    const VariantElement& variant = tensor.elements<VariantElement>()[index];
+    return Cat("<", variant != nullptr ? variant->kind() : "empty variant", ">");
+  }
+  return kComplexTypes.contains(dtype) ? "?" : Cat(tensor.IntAt(index));
+}
+
+std::string Quoted(std::string_view text) {
+  constexpr size_t kLongest = 100;
+  return Cat("\"", absl::CHexEscape(ToAbsl(text.substr(0, kLongest))),
+             text.size() > kLongest ? "\"..." : "\"");
 }
 
 }  // namespace eagerd

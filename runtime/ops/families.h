@@ -23,6 +23,7 @@
   X(Variable) \
   X(Optimizer) \
   X(Debug) \
+  X(String) \
   X(Optional) \
   X(List) \
   X(ListConversion) \
