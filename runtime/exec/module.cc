@@ -107,7 +107,8 @@ StatusOr<std::shared_ptr<Callable>> Module::Import(const tf::FunctionDef& defini
   const std::string& name = definition.signature().name();
   FunctionLibrary imported;
   EAGERD_RETURN_IF_ERROR(imported.Add(definition, environment_->host().allocator(), library));
-  EAGERD_ASSIGN_OR_RETURN(ReachableFunctions reached, ReachableFunctions::Of(imported, name, {}));
+  EAGERD_ASSIGN_OR_RETURN(ReachableFunctions reached,
+                          ReachableFunctions::Of(imported, name, {}, placement.name));
   const auto module = std::make_shared<Module>(
       environment_, std::make_shared<ReachableFunctions>(std::move(reached)));
   EAGERD_ASSIGN_OR_RETURN(Callable* const function, module->Instantiate({name}, placement));

@@ -3,11 +3,29 @@
 #include <algorithm>
 
 #include "runtime/ops/registry.h"
+#include "runtime/ops/type_text.h"
 
 namespace eagerd {
+namespace {
+
+// Such as "Zeta with T=float32 on /job:worker/replica:0/task:0/device:CPU:0".
+std::string DescribeUse(std::string_view op, const AttrMap& attrs, std::string_view device) {
+  return Cat(DescribeTypes(op, attrs), " on ", device);
+}
+
+std::string DescribeUse(const tf::NodeDef& node, const DeviceName& device) {
+  AttrMap types;
+  for (const auto& [name, value] : node.attr()) {
+    if (value.has_type()) types.Set(name, static_cast<DType>(value.type()));
+  }
+  return DescribeUse(node.op(), types, node.device().empty() ? device.ToString() : node.device());
+}
+
+}  // namespace
 
 StatusOr<ReachableFunctions> ReachableFunctions::Of(const FunctionLibrary& library,
-                                                    std::string_view op, const AttrMap& attrs) {
+                                                    std::string_view op, const AttrMap& attrs,
+                                                    const DeviceName& device) {
   ReachableFunctions reached;
   std::vector<const Function*> unread;
   const std::shared_ptr<const Function> root = library.Find(op);
@@ -25,15 +43,19 @@ StatusOr<ReachableFunctions> ReachableFunctions::Of(const FunctionLibrary& libra
     return OkStatus();
   };
 
-  for (const std::string& name : NamesIn(op, attrs)) EAGERD_RETURN_IF_ERROR(reach(name));
+  for (const std::string& name : NamesIn(op, attrs)) {
+    if (const Status status = reach(name); !status.ok()) {
+      return Annotate(status, DescribeUse(op, attrs, device.ToString()));
+    }
+  }
   while (!unread.empty()) {
     const Function& function = *unread.back();
     unread.pop_back();
     for (const tf::NodeDef& node : function.def.node_def()) {
       for (const std::string& name : NamesIn(node)) {
         if (const Status status = reach(name); !status.ok()) {
-          return Annotate(status,
-                          Cat("function '", function.schema.name, "', node '", node.name(), "'"));
+          return Annotate(status, Cat("function '", function.schema.name, "', node '", node.name(),
+                                      "', ", DescribeUse(node, device)));
         }
       }
     }

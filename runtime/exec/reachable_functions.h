@@ -2,6 +2,7 @@
 #pragma once
 
 #include "absl/functional/function_ref.h"
+#include "runtime/core/device_name.h"
 #include "runtime/ops/bound_op.h"
 #include "runtime/ops/function_library.h"
 
@@ -12,9 +13,10 @@ class ReachableFunctions {
  public:
   using NameSet = std::set<std::string, std::less<>>;
 
-  // Fails if any of them names an op or function that does not exist.
+  // Fails if any of them names an op or function that does not exist. The error gives that op's
+  // types, and its device, which is `device` unless its node has another.
   static StatusOr<ReachableFunctions> Of(const FunctionLibrary& library, std::string_view op,
-                                         const AttrMap& attrs);
+                                         const AttrMap& attrs, const DeviceName& device);
 
   bool empty() const { return functions_.empty(); }
   // Null if it is not among them.

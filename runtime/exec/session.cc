@@ -100,8 +100,9 @@ StatusOr<OpCache::Entry> Session::Prepare(const OpDefinition& definition, AttrMa
   EAGERD_ASSIGN_OR_RETURN(placement.name, DeviceName::Parse(definition.device_name));
   if (definition.device_name.empty()) placement.name = environment_->NameOf(*placement.device);
 
-  EAGERD_ASSIGN_OR_RETURN(ReachableFunctions reached,
-                          ReachableFunctions::Of(functions_, definition.name, attrs));
+  EAGERD_ASSIGN_OR_RETURN(
+      ReachableFunctions reached,
+      ReachableFunctions::Of(functions_, definition.name, attrs, placement.name));
   OpCache::Entry entry = {.functions = std::make_shared<ReachableFunctions>(std::move(reached))};
   EAGERD_ASSIGN_OR_RETURN(const OpSchema* schema, entry.functions->FindSchema(definition.name));
   EAGERD_ASSIGN_OR_RETURN(BoundOp op,

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/str_join.h"
+#include "runtime/ops/type_text.h"
 
 namespace eagerd {
 namespace {
@@ -158,16 +159,7 @@ StatusOr<int> ArgLength(const OpSchema& schema, const ArgSchema& arg, const Attr
   return static_cast<int>(*length);
 }
 
-std::string BoundOp::DescribeTypes() const {
-  std::string text = name();
-  const char* separator = " with ";
-  for (const auto& [attr_name, value] : attrs_) {
-    if (const auto* dtype = std::get_if<DType>(&value)) {
-      absl::StrAppend(&text, std::exchange(separator, ", "), attr_name, "=", NameOf(*dtype));
-    }
-  }
-  return text;
-}
+std::string BoundOp::DescribeTypes() const { return eagerd::DescribeTypes(name(), attrs_); }
 
 StatusOr<BoundOp> BoundOp::Bind(const OpSchema& schema, AttrMap attrs,
                                 absl::Span<const DType> input_types) {

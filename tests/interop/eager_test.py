@@ -115,13 +115,22 @@ class SyncTest(cluster.TestCase):
         del last
         self.assertTrue(cluster.eventually(lambda: tensors_held() == 0))
 
+    def test_an_op_that_eagerd_lacks_fails_with_its_name_type_and_device(self):
+        two = tf.constant(2, tf.float64)
+        words = f"Zeta with T=float64 on {WORKER}"
+        for zeta in [tf.math.zeta, tf.function(tf.math.zeta)]:
+            with self.assert_remote_error(tf.errors.NotFoundError, words), tf.device(WORKER):
+                result = zeta(two, two)
+                context.context().executor.wait()
+                result.numpy()
+
     def test_a_failed_op_says_why_and_older_handles_stay(self):
         with tf.device(WORKER):
             table = tf.range(3) * 2
         executor = context.context().executor
         failures = [
             (tf.errors.InvalidArgumentError, "7", lambda: tf.gather(table, [7])),
-            (tf.errors.NotFoundError, "DecodePng", lambda: tf.raw_ops.DecodePng(contents="")),
+            (tf.errors.NotFoundError, "Zeta", lambda: tf.math.zeta(2.0, 1.0)),
             (tf.errors.ResourceExhaustedError, "memory", lambda: tf.fill([1 << 20] * 2, 1.0)),
         ]
         for error, words, run in failures:
