@@ -41,17 +41,21 @@ std::string FormatDevices(const v1::WorkerInfo& info) {
 
 }  // namespace
 
-StatusOr<std::string> ReportDevices(const std::string& address, const WorkerOptions& options) {
+StatusOr<v1::WorkerInfo> FindWorkerInfo(const std::string& address, const WorkerOptions& options) {
   if (address.empty()) {
     EAGERD_ASSIGN_OR_RETURN(const std::unique_ptr<Worker> worker, Worker::Create(options, {}));
-    return FormatDevices(worker->Describe());
+    return worker->Describe();
   }
   EAGERD_ASSIGN_OR_RETURN(const Address parsed, Address::Parse(address));
   EAGERD_ASSIGN_OR_RETURN(const absl::Duration patience, ConnectTimeout());
-  EAGERD_ASSIGN_OR_RETURN(const v1::WorkerInfo info,
-                          DescribeWorker(*OpenChannel(parsed), parsed, patience));
-  return Cat("eagerd ", info.version(), " at ", parsed.ToString(),
-             ", open sessions: ", info.open_sessions(), "\n", FormatDevices(info));
+  return DescribeWorker(*OpenChannel(parsed), parsed, patience);
+}
+
+StatusOr<std::string> ReportDevices(const std::string& address, const WorkerOptions& options) {
+  EAGERD_ASSIGN_OR_RETURN(const v1::WorkerInfo info, FindWorkerInfo(address, options));
+  if (address.empty()) return FormatDevices(info);
+  return Cat("eagerd ", info.version(), " at ", address, ", open sessions: ", info.open_sessions(),
+             "\n", FormatDevices(info));
 }
 
 }  // namespace eagerd

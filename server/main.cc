@@ -9,6 +9,7 @@
 #include "runtime/core/version.h"
 #include "server/device_report.h"
 #include "server/listen_address.h"
+#include "server/op_report.h"
 #include "server/serve.h"
 
 namespace eagerd {
@@ -74,6 +75,12 @@ Status PrintDevices(const std::string& address, const WorkerOptions& options) {
   return OkStatus();
 }
 
+Status PrintOps(const std::string& address, const WorkerOptions& options) {
+  EAGERD_ASSIGN_OR_RETURN(const v1::WorkerInfo info, FindWorkerInfo(address, options));
+  std::cout << FormatOps(info);
+  return OkStatus();
+}
+
 int Main(int argc, char** argv) {
   CLI::App app("A remote execution server for tensors.", "eagerd");
   app.set_version_flag("--version", Cat("eagerd ", EAGERD_VERSION));
@@ -86,15 +93,19 @@ int Main(int argc, char** argv) {
   AddWorkerFlags(serve, options.worker, log_level);
   CLI::App& devices = *app.add_subcommand(
       "devices", "List the devices and plugins of this machine, or of a worker");
-  devices.add_option("ADDRESS", address, "A running worker");
-  AddWorkerFlags(devices, options.worker, log_level);
+  CLI::App& ops =
+      *app.add_subcommand("ops", "List the ops and types of this machine, or of a worker");
+  for (CLI::App* report : {&devices, &ops}) {
+    report->add_option("ADDRESS", address, "A running worker");
+    AddWorkerFlags(*report, options.worker, log_level);
+  }
   app.require_subcommand(0, 1);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
   }
-  if (!serve && !devices) {
+  if (app.get_subcommands().empty()) {
     std::cerr << app.help();
     return kUsageError;
   }
@@ -103,7 +114,8 @@ int Main(int argc, char** argv) {
   spdlog::set_pattern("%Y-%m-%d %H:%M:%S.%e %^%l%$ %v");
   spdlog::set_level(spdlog::level::from_str(log_level));
   if (const char* tf_config = std::getenv("TF_CONFIG")) options.tf_config = tf_config;
-  const Status status = serve ? Serve(options) : PrintDevices(address, options.worker);
+  const auto print = ops ? PrintOps : PrintDevices;
+  const Status status = serve ? Serve(options) : print(address, options.worker);
   if (!status.ok()) spdlog::error("{}", ToStd(status.message()));
   return status.ok() ? EXIT_SUCCESS : EXIT_FAILURE;
 }

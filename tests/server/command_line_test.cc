@@ -42,6 +42,13 @@ TEST(CommandLine, ShowsAndChoosesPlugins) {
               Pair(0, AllOf(ContainsRegex("blas +onednn"), ContainsRegex("dnn +eigen"))));
 }
 
+TEST(CommandLine, ListsOpsWithTheirTypes) {
+  const auto has_rows = AllOf(HasSubstr("| Op | CPU |"), HasSubstr("| `NoOp` | yes |"),
+                              HasSubstr("| `Exp` | `T`: floats, complex |"));
+  EXPECT_THAT(Eagerd({"ops"}), Pair(0, has_rows));
+  EXPECT_THAT(Eagerd({"ops", WorkerProcess().address()}), Pair(0, has_rows));
+}
+
 TEST(CommandLine, RefusesAPluginThatTheDeviceLacks) {
   EXPECT_THAT(Eagerd({"serve", "--listen=127.0.0.1:0", "--plugins=cpu.blas=cublas"}),
               Pair(1, HasSubstr("no blas plugin 'cublas'")));
