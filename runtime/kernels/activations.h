@@ -10,6 +10,10 @@ namespace eagerd {
 inline Value Relu(Value x) { return Max(x, 0); }
 inline Value Relu6(Value x) { return Min(Max(x, 0), 6); }
 inline Value Elu(Value x) { return Select(x < 0, Expm1(x), x); }
+// The constants of Klambauer et al. (2017), with which a layer keeps its mean and variance.
+inline constexpr double kSeluScale = 1.0507009873554805;
+inline constexpr double kSeluDepth = kSeluScale * 1.6732632423543772;
+inline Value Selu(Value x) { return Select(x < 0, kSeluDepth * Expm1(x), kSeluScale * x); }
 inline Value Softplus(Value x) { return Max(x, 0) + Log1p(Exp(-Abs(x))); }
 // `value`, scaled where `x` is not positive.
 inline Value Leaked(Value value, Value x, double alpha) {

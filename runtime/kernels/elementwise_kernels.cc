@@ -1,4 +1,5 @@
 #include <algorithm>
+#include <limits>
 
 #include "runtime/device/kernel_registry.h"
 #include "runtime/kernels/containers.h"
@@ -134,11 +135,15 @@ int TruncatedBits(DType from, DType to) {
   return std::max(MantissaBits(from) - MantissaBits(to), 0);
 }
 
+// The bits of a float, as a signed integer.
+Value BitsOf(Value x) {
+  return Bitcast(x, x.dtype() == DType::kFloat32 ? DType::kInt32 : DType::kInt64);
+}
+
 Value ClearLowBits(Value x, int count) {
   if (IsComplex(x)) return MakeComplex(ClearLowBits(Real(x), count), ClearLowBits(Imag(x), count));
-  const Value bits = Bitcast(x, x.dtype() == DType::kFloat32 ? DType::kInt32 : DType::kInt64);
   // A NaN whose payload was cleared would be an infinity.
-  return Select(IsNan(x), x, Bitcast(And(bits, -(int64_t{1} << count)), x.dtype()));
+  return Select(IsNan(x), x, Bitcast(And(BitsOf(x), -(int64_t{1} << count)), x.dtype()));
 }
 
 Status CastKernel(KernelContext& context) {
@@ -175,6 +180,22 @@ Value Clip(Value x, Value low, Value high) {
 
 // Zero where `factor` is, even if `product` is not finite there.
 Value UnlessZero(Value factor, Value product) { return Select(Equal(factor, 0), 0, product); }
+
+// `x` itself where that is zero, even if `product` is not finite there.
+Value KeepingZero(Value x, Value product) { return Select(Equal(x, 0), x, product); }
+
+// On the bits, because a device may take subnormal floats for zeros.
+Value NextToward(Value x, Value y) {
+  const int64_t sign_bit = x.dtype() == DType::kFloat32 ? std::numeric_limits<int32_t>::min()
+                                                        : std::numeric_limits<int64_t>::min();
+  const auto steps_from_zero = [&](Value bits) { return Select(bits < 0, sign_bit - bits, bits); };
+  const Value from = steps_from_zero(BitsOf(x));
+  const Value to = steps_from_zero(BitsOf(y));
+  const Value next = Select(from < to, from + 1, from - 1);
+  const Value is_negative = Or(from < 0, next < 0);
+  const Value moved = Bitcast(Select(is_negative, sign_bit - next, next), x.dtype());
+  return Select(Or(IsNan(x), IsNan(y)), x + y, Select(Equal(from, to), y, moved));
+}
 
 // As in TensorFlow, these three conjugate `y`, and the other two leave that to their caller.
 Value SqrtGradient(Value y, Value dy) { return UnlessZero(dy, 0.5 * dy / ConjIfComplex(y)); }
@@ -236,6 +257,29 @@ void RegisterElementwiseKernels(KernelRegistry& kernels) {
   kernels.Add("TanhGrad", Formula<TanhGradient>);
   kernels.Add("SigmoidGrad", Formula<SigmoidGradient>);
 
+  kernels.Add("Tan", UnaryFunction<kTan>);
+  kernels.Add("Sinh", UnaryFunction<kSinh>);
+  kernels.Add("Cosh", UnaryFunction<kCosh>);
+  kernels.Add("Asin", UnaryFunction<kAsin>);
+  kernels.Add("Acos", UnaryFunction<kAcos>);
+  kernels.Add("Atan", UnaryFunction<kAtan>);
+  kernels.Add("Asinh", UnaryFunction<kAsinh>);
+  kernels.Add("Acosh", UnaryFunction<kAcosh>);
+  kernels.Add("Atanh", UnaryFunction<kAtanh>);
+  kernels.Add("Erfc", UnaryFunction<kErfc>);
+  kernels.Add("Erfinv", UnaryFunction<kErfinv>);
+  kernels.Add("Lgamma", UnaryFunction<kLgamma>);
+  kernels.Add("Digamma", UnaryFunction<kDigamma>);
+  kernels.Add("BesselI0e", UnaryFunction<kBesselI0e>);
+  kernels.Add("BesselI1e", UnaryFunction<kBesselI1e>);
+  kernels.Add("BesselI0", Formula<[](Value x) { return Exp(Abs(x)) * BesselI0e(x); }>);
+  kernels.Add("BesselI1", Formula<[](Value x) { return Exp(Abs(x)) * BesselI1e(x); }>);
+  kernels.Add("Xlogy", Formula<[](Value x, Value y) { return KeepingZero(x, x * Log(y)); }>);
+  kernels.Add("Xlog1py", Formula<[](Value x, Value y) { return KeepingZero(x, x * Log1p(y)); }>);
+  kernels.Add("Xdivy", Formula<[](Value x, Value y) { return KeepingZero(x, x / y); }>);
+  kernels.Add("Atan2", BinaryFunction<kAtan2>);
+  kernels.Add("NextAfter", Formula<NextToward>);
+
   kernels.Add("IsNan", UnaryFunction<kIsNan>);
   kernels.Add("IsInf", UnaryFunction<kIsInf>);
   kernels.Add("IsFinite", UnaryFunction<kIsFinite>);
@@ -262,6 +306,7 @@ void RegisterElementwiseKernels(KernelRegistry& kernels) {
   kernels.Add("Complex", BinaryFunction<kMakeComplex>);
   kernels.Add("Real", UnaryFunction<kReal>);
   kernels.Add("Imag", UnaryFunction<kImag>);
+  kernels.Add("Angle", Formula<[](Value z) { return Atan2(Imag(z), Real(z)); }>);
   kernels.Add("Conj", UnaryFunction<kConj>);
   kernels.Add("ComplexAbs", UnaryFunction<kAbs>);
 }

@@ -39,7 +39,9 @@ Value Apply(const BoundOp& op, FusedStep step, Value x, absl::Span<const Value> 
     EAGERD_CASE(Sigmoid) EAGERD_CASE(GeluApproximate) EAGERD_CASE(GeluExact) EAGERD_CASE(Swish)
     EAGERD_CASE(HardSwish) EAGERD_CASE(Mish) EAGERD_CASE(Abs) EAGERD_CASE(Ceil) EAGERD_CASE(Cos)
     EAGERD_CASE(Exp) EAGERD_CASE(Expm1) EAGERD_CASE(Floor) EAGERD_CASE(Log) EAGERD_CASE(Log1p)
-    EAGERD_CASE(Neg) EAGERD_CASE(Rsqrt) EAGERD_CASE(Sin) EAGERD_CASE(Sqrt)
+    EAGERD_CASE(Neg) EAGERD_CASE(Rsqrt) EAGERD_CASE(Sin) EAGERD_CASE(Sqrt) EAGERD_CASE(Selu)
+    EAGERD_CASE(Tan) EAGERD_CASE(Sinh) EAGERD_CASE(Cosh) EAGERD_CASE(Asin) EAGERD_CASE(Acos)
+    EAGERD_CASE(Atan) EAGERD_CASE(Asinh) EAGERD_CASE(Acosh) EAGERD_CASE(Atanh)
       // clang-format on
   }
 #undef EAGERD_CASE

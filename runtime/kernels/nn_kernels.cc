@@ -26,6 +26,12 @@ Value Masked(Value gradient, Value passes) { return gradient * Cast(passes, grad
 Value ReluGradient(Value dy, Value x) { return Masked(dy, x > 0); }
 Value Relu6Gradient(Value dy, Value x) { return Masked(dy, And(x > 0, x < 6)); }
 Value EluGradient(Value dy, Value y) { return Select(y < 0, (y + 1) * dy, dy); }
+Value SeluGradient(Value dy, Value y) { return dy * Select(y < 0, y + kSeluDepth, kSeluScale); }
+
+Value SoftsignGradient(Value dy, Value x) {
+  const Value divisor = Abs(x) + 1;
+  return dy / (divisor * divisor);
+}
 
 // Scales the first input where the last is not positive: LeakyRelu, and its gradient too.
 Status Leak(KernelContext& context) {
@@ -148,6 +154,10 @@ void RegisterNnKernels(KernelRegistry& kernels) {
   kernels.Add("LeakyReluGrad", Leak);
   kernels.Add("Elu", Formula<Elu>);
   kernels.Add("EluGrad", Formula<EluGradient>);
+  kernels.Add("Selu", Formula<Selu>);
+  kernels.Add("SeluGrad", Formula<SeluGradient>);
+  kernels.Add("Softsign", Formula<[](Value x) { return x / (Abs(x) + 1); }>);
+  kernels.Add("SoftsignGrad", Formula<SoftsignGradient>);
   kernels.Add("Softplus", Formula<Softplus>);
   kernels.Add("SoftplusGrad", Formula<[](Value dy, Value x) { return dy * Sigmoid(x); }>);
   kernels.Add("Softmax", Softmax);

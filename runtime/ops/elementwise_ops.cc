@@ -199,6 +199,30 @@ void RegisterFunctions(OpRegistry& ops) {
   }
 }
 
+void RegisterSpecialFunctions(OpRegistry& ops) {
+  for (const char* name :
+       {"Tan", "Sinh", "Cosh", "Asin", "Acos", "Atan", "Asinh", "Acosh", "Atanh"}) {
+    AddUnary(ops, name, kInexactTypes);
+  }
+  for (const char* name :
+       {"Erfc", "Erfinv", "Lgamma", "Digamma", "BesselI0", "BesselI0e", "BesselI1", "BesselI1e"}) {
+    AddUnary(ops, name, kFloatTypes);
+  }
+  for (const char* name : {"Xlogy", "Xlog1py", "Xdivy"}) AddBinary(ops, name, kInexactTypes);
+  ops.Add("Atan2")
+      .Input("y", "T")
+      .Input("x", "T")
+      .Output("z", "T")
+      .TypeAttr("T", kFloatTypes)
+      .Infer(BroadcastShape);
+  ops.Add("NextAfter")
+      .Input("x1", "T")
+      .Input("x2", "T")
+      .Output("output", "T")
+      .TypeAttr("T", kFloatTypes - kHalfTypes, DType::kFloat32)
+      .Infer(BroadcastShape);
+}
+
 void RegisterLogic(OpRegistry& ops) {
   constexpr DType kBool = DType::kBool;
   for (const char* name : {"IsNan", "IsInf", "IsFinite"}) AddUnary(ops, name, kFloatTypes, kBool);
@@ -246,7 +270,7 @@ void RegisterConversions(OpRegistry& ops) {
       .TypeAttr("T", kComplexPartTypes, DType::kFloat32)
       .TypeAttr("Tout", kComplexTypes, DType::kComplex64)
       .Infer(ComplexShape);
-  for (const char* name : {"Real", "Imag"}) AddComplexPart(ops, name, "input", "output");
+  for (const char* name : {"Real", "Imag", "Angle"}) AddComplexPart(ops, name, "input", "output");
   AddComplexPart(ops, "ComplexAbs", "x", "y");
   ops.Add("Conj")
       .Input("input", "T")
@@ -260,6 +284,7 @@ void RegisterConversions(OpRegistry& ops) {
 void RegisterElementwiseOps(OpRegistry& ops) {
   RegisterArithmetic(ops);
   RegisterFunctions(ops);
+  RegisterSpecialFunctions(ops);
   RegisterLogic(ops);
   RegisterConversions(ops);
 }

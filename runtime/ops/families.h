@@ -17,6 +17,7 @@
   X(Dataset) \
   X(Iterator) \
   X(Elementwise) \
+  X(Vector) \
   X(Reduction) \
   X(Linalg) \
   X(Nn) \

@@ -10,7 +10,8 @@ namespace eagerd {
   X(BiasAdd) X(FusedBatchNorm) X(Add) X(Mul) \
   X(Relu) X(Relu6) X(Elu) X(LeakyRelu) X(Tanh) X(Sigmoid) X(GeluApproximate) X(GeluExact) \
   X(Swish) X(HardSwish) X(Mish) X(Abs) X(Ceil) X(Cos) X(Exp) X(Expm1) X(Floor) X(Log) X(Log1p) \
-  X(Neg) X(Reciprocal) X(Rint) X(Round) X(Rsqrt) X(Sin) X(Sqrt) X(Square)
+  X(Neg) X(Reciprocal) X(Rint) X(Round) X(Rsqrt) X(Sin) X(Sqrt) X(Square) X(Selu) X(Tan) \
+  X(Sinh) X(Cosh) X(Asin) X(Acos) X(Atan) X(Asinh) X(Acosh) X(Atanh)
 // clang-format on
 
 enum class FusedStep {

@@ -104,9 +104,15 @@ void RegisterNnOps(OpRegistry& ops) {
        {AddActivation(ops, "LeakyRelu"), AddActivationGradient(ops, "LeakyReluGrad")}) {
     op.FloatAttr("alpha", 0.2F).TypeAttr("T", kFloatTypes, DType::kFloat32);
   }
-  for (const char* name : {"Elu", "Softplus"}) AddActivation(ops, name).TypeAttr("T", kFloatTypes);
-  AddActivationGradient(ops, "EluGrad", "outputs").TypeAttr("T", kFloatTypes);
-  AddActivationGradient(ops, "SoftplusGrad").TypeAttr("T", kFloatTypes);
+  for (const char* name : {"Elu", "Selu", "Softplus", "Softsign"}) {
+    AddActivation(ops, name).TypeAttr("T", kFloatTypes);
+  }
+  for (const char* name : {"EluGrad", "SeluGrad"}) {
+    AddActivationGradient(ops, name, "outputs").TypeAttr("T", kFloatTypes);
+  }
+  for (const char* name : {"SoftplusGrad", "SoftsignGrad"}) {
+    AddActivationGradient(ops, name).TypeAttr("T", kFloatTypes);
+  }
 
   for (auto [name, output] : {std::pair("Softmax", "softmax"), {"LogSoftmax", "logsoftmax"}}) {
     ops.Add(name)

@@ -34,12 +34,14 @@ def record_biases(cases: Cases) -> None:
 
 def record_activations(cases: Cases) -> None:
     features = [NAN, -INF, -30, -2, -0.5, -0.0, 0, 0.25, 5, 6, 7, 30, 1000, INF]
-    for op in ["Relu", "Relu6", "LeakyRelu", "Elu", "Softplus"]:
+    for op in ["Relu", "Relu6", "LeakyRelu", "Elu", "Selu", "Softplus", "Softsign"]:
         for dtype in kernel_dtypes(op):
             x = extremes(dtype) if dtype in INTEGER_TYPES else array(features, dtype)
             cases.close(op, x)
             cases.close(op + "Grad", ramp(dtype, x.shape), x)
-        cases.close(op, ramp(F32, [2, 0]))
+        for x in [ramp(F32, [2, 0]), array(-0.75, F32)]:
+            cases.close(op, x)
+            cases.close(op + "Grad", x, x)
         cases.close(op + "Grad", array([NAN, INF, NAN, INF], F32), [-2, -2, 2, 2])
         cases.fails(op + "Grad", ramp(F32, [2]), ramp(F32, [1]))
     for alpha in [0.01, -1.0, 2.0]:
