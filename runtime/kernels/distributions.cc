@@ -2,19 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
-#include <numbers>
 #include <numeric>
 
 #include "runtime/core/reals.h"
 #include "runtime/kernels/formula.h"
-#include "runtime/kernels/philox.h"
+#include "runtime/kernels/word_reader.h"
 
 namespace eagerd {
 namespace {
-
-constexpr double kFullTurn = 2 * std::numbers::pi;
-// Keeps the logarithm in the Box-Muller transform finite.
-constexpr double kSmallestUniform = 1e-7;
 
 // `count` unsigned integers that are wide enough for `dtype`, each with its low word first.
 StatusOr<Tensor> DrawBits(KernelContext& context, const RandomPosition& start, DType dtype,
@@ -53,36 +48,6 @@ Status BoxMuller(KernelContext& context, const View& bits, ViewSpan samples) {
                               samples);
 }
 
-// Philox words on the host, one at a time.
-class WordReader {
- public:
-  WordReader(const RandomPosition& start, uint64_t skipped_counts)
-      : start_(start), next_count_(skipped_counts) {}
-
-  uint32_t Next() {
-    if (used_ == std::size(block_.words)) {
-      block_ = functors::Philox(start_.key, start_.counter_low, start_.counter_high, next_count_++);
-      used_ = 0;
-    }
-    return block_.words[used_++];
-  }
-
-  // As ToUniform.
-  template <typename T>
-  T NextUniform() {
-    uint64_t bits = Next();
-    if constexpr (sizeof(T) == 8) bits = bits << 32 | Next();
-    constexpr int64_t kSteps = int64_t{1} << (std::numeric_limits<T>::digits - 1);
-    return static_cast<T>(static_cast<int64_t>(bits % kSteps)) / kSteps;
-  }
-
- private:
-  RandomPosition start_;
-  uint64_t next_count_;
-  functors::PhiloxBlock block_ = {};
-  size_t used_ = std::size(block_.words);
-};
-
 // Each group of samples, as large as a Philox block, reads from a position of its own.
 template <typename T>
 void FillTruncatedNormal(const RandomPosition& start, absl::Span<T> samples) {
@@ -91,10 +56,7 @@ void FillTruncatedNormal(const RandomPosition& start, absl::Span<T> samples) {
     WordReader words(start, next * kWordsPerRejectionSample / 4);
     const size_t end = std::min(next + kGroup, samples.size());
     while (next < end) {
-      const T radius =
-          std::sqrt(-2 * std::log(std::max<T>(words.NextUniform<T>(), kSmallestUniform)));
-      const auto angle = static_cast<T>(kFullTurn * words.NextUniform<T>());
-      for (T sample : {std::sin(angle) * radius, std::cos(angle) * radius}) {
+      for (T sample : words.NextNormals<T>()) {
         if (next < end && std::abs(sample) < 2) samples[next++] = sample;
       }
     }
@@ -103,12 +65,15 @@ void FillTruncatedNormal(const RandomPosition& start, absl::Span<T> samples) {
 
 }  // namespace
 
-Status DrawUniform(KernelContext& context, const RandomPosition& start) {
-  const Tensor& output = context.output(0);
+Status FillUniform(KernelContext& context, const RandomPosition& start, const Tensor& samples) {
   EAGERD_ASSIGN_OR_RETURN(const Tensor bits,
-                          DrawBits(context, start, output.dtype(), output.num_elements()));
-  return context.Map(output, {bits.Reshaped(output.shape())},
-                     [&](Value x) { return ToUniform(x, output.dtype()); });
+                          DrawBits(context, start, samples.dtype(), samples.num_elements()));
+  return context.Map(samples, {bits.Reshaped(samples.shape())},
+                     [&](Value x) { return ToUniform(x, samples.dtype()); });
+}
+
+Status DrawUniform(KernelContext& context, const RandomPosition& start) {
+  return FillUniform(context, start, context.output(0));
 }
 
 Status DrawNormal(KernelContext& context, const RandomPosition& start) {
@@ -130,6 +95,13 @@ Status DrawIntegers(KernelContext& context, const RandomPosition& start) {
                           DrawBits(context, start, output.dtype(), output.num_elements()));
   return context.Map(output, {bits.Reshaped(output.shape())},
                      [&](Value x) { return Cast(Mod(x, high - low), output.dtype()) + low; });
+}
+
+Status DrawFullIntegers(KernelContext& context, const RandomPosition& start) {
+  const Tensor& output = context.output(0);
+  EAGERD_ASSIGN_OR_RETURN(const Tensor bits,
+                          DrawBits(context, start, output.dtype(), output.num_elements()));
+  return Convert(context, bits.Reshaped(output.shape()), output);
 }
 
 Status DrawTruncatedNormal(KernelContext& context, const RandomPosition& start) {

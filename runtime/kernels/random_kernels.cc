@@ -1,9 +1,14 @@
 // Where in the Philox sequence each random op starts.
+#include <algorithm>
+#include <array>
 #include <random>
+#include <utility>
 
 #include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/categorical.h"
 #include "runtime/kernels/distributions.h"
 #include "runtime/kernels/philox.h"
+#include "runtime/kernels/rejection_samplers.h"
 
 namespace eagerd {
 namespace {
@@ -12,21 +17,42 @@ using Distribution = Status (*)(KernelContext&, const RandomPosition&);
 
 constexpr uint64_t JoinWords(uint32_t low, uint32_t high) { return uint64_t{high} << 32 | low; }
 
+// TensorFlow moves on this far for every distribution.
+constexpr uint64_t kCountsPerSample = 256;
+
+RandomPosition UnpredictablePosition() {
+  std::random_device entropy;
+  return {JoinWords(entropy(), entropy()), 0, JoinWords(entropy(), entropy())};
+}
+
 RandomPosition FirstPosition(const KernelContext& context) {
   const uint64_t seed = context.attr<int64_t>("seed");
   const uint64_t seed2 = context.attr<int64_t>("seed2");
-  if (seed != 0 || seed2 != 0) return {seed, 0, seed2};
-  std::random_device entropy;
-  return {JoinWords(entropy(), entropy()), 0, JoinWords(entropy(), entropy())};
+  return seed != 0 || seed2 != 0 ? RandomPosition{seed, 0, seed2} : UnpredictablePosition();
+}
+
+RandomPosition Advanced(RandomPosition position, uint64_t counts) {
+  position.counter_low += counts;
+  position.counter_high += position.counter_low < counts ? 1 : 0;
+  return position;
 }
 
 // The position of a stateful op, whose next run starts `counts` further on.
 RandomPosition Reserve(KernelContext& context, uint64_t counts) {
   if (!context.op_state().has_value()) context.op_state() = FirstPosition(context);
   auto& next = std::any_cast<RandomPosition&>(context.op_state());
-  const RandomPosition start = next;
-  next.counter_low += counts;
-  next.counter_high += next.counter_low < counts ? 1 : 0;
+  return std::exchange(next, Advanced(next, counts));
+}
+
+// The position of the generator in the first input, which moves `counts` further on.
+StatusOr<RandomPosition> ReserveFromGenerator(KernelContext& context, uint64_t counts) {
+  EAGERD_ASSIGN_OR_RETURN(const Tensor* state, context.WritableVariable(0));
+  std::array<uint64_t, 3> words;
+  EAGERD_RETURN_IF_ERROR(context.stream().Download(state->data(), words.data(), sizeof(words)));
+  const RandomPosition start = {words[2], words[0], words[1]};
+  const RandomPosition next = Advanced(start, counts);
+  words = {next.counter_low, next.counter_high, next.key};
+  EAGERD_RETURN_IF_ERROR(context.stream().Upload(words.data(), state->data(), sizeof(words)));
   return start;
 }
 
@@ -39,15 +65,13 @@ RandomPosition PositionOfSeed(const Tensor& seed) {
 
 template <Distribution kDraw>
 Status Stateful(KernelContext& context) {
-  // TensorFlow moves on this far for every distribution.
-  constexpr uint64_t kCountsPerSample = 256;
   const int64_t samples = context.output(0).num_elements();
   return samples == 0 ? OkStatus() : kDraw(context, Reserve(context, samples * kCountsPerSample));
 }
 
-template <Distribution kDraw>
+template <Distribution kDraw, int kSeedInput = 1>
 Status Seeded(KernelContext& context) {
-  return kDraw(context, PositionOfSeed(context.input(1)));
+  return kDraw(context, PositionOfSeed(context.input(kSeedInput)));
 }
 
 template <Distribution kDraw>
@@ -84,6 +108,48 @@ Status Shuffle(KernelContext& context) {
   return DrawShuffled(context, Reserve(context, (words + 3) / 4));
 }
 
+// TensorFlow pads each row to a multiple of four samples, and counts each sample twice.
+Status Multinomial(KernelContext& context) {
+  const Shape& shape = context.output_shape(0);
+  if (shape.num_elements() == 0) return OkStatus();
+  const uint64_t samples = shape.dim(0) * ((shape.dim(1) + 3) / 4 * 8);
+  return DrawCategories(context, Reserve(context, samples * kCountsPerSample));
+}
+
+// As GetKeyCounter's, the result stays on the host.
+Status ReadAndSkip(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Tensor state,
+                          context.AllocateOnHost(DType::kInt64, context.output_shape(0).dims()));
+  const uint64_t samples = context.input(2).IntAt(0);
+  EAGERD_ASSIGN_OR_RETURN(const RandomPosition start,
+                          ReserveFromGenerator(context, samples * kCountsPerSample));
+  std::ranges::copy(std::array{start.counter_low, start.counter_high, start.key},
+                    state.elements<int64_t>().begin());
+  context.SetOutput(0, state);
+  return OkStatus();
+}
+
+// TensorFlow reserves 50 samples' worth for each, and for three more of each distribution.
+Status GeneratedBinomial(KernelContext& context) {
+  const Shape& shape = context.output_shape(0);
+  const uint64_t samples = shape.num_elements();
+  uint64_t distributions = 1;
+  const int parameter_rank =
+      std::max(context.input(3).shape().rank(), context.input(4).shape().rank());
+  for (int axis = shape.rank() - parameter_rank; axis < shape.rank(); ++axis) {
+    distributions *= shape.dim(axis);
+  }
+  EAGERD_ASSIGN_OR_RETURN(
+      const RandomPosition start,
+      ReserveFromGenerator(context, 50 * (samples + 3 * distributions) * kCountsPerSample));
+  return samples == 0 ? OkStatus() : DrawBinomial(context, start);
+}
+
+Status UnpredictableIntegers(KernelContext& context) {
+  if (context.output(0).num_elements() == 0) return OkStatus();
+  return DrawFullIntegers(context, UnpredictablePosition());
+}
+
 }  // namespace
 
 void RegisterRandomKernels(KernelRegistry& kernels) {
@@ -100,6 +166,15 @@ void RegisterRandomKernels(KernelRegistry& kernels) {
   kernels.Add("StatelessRandomUniformIntV2", Keyed<DrawIntegers>).Needs(PluginKind::kRng);
   kernels.Add("StatelessRandomNormalV2", Keyed<DrawNormal>).Needs(PluginKind::kRng);
   kernels.Add("StatelessTruncatedNormalV2", Keyed<DrawTruncatedNormal>);
+  kernels.Add("StatelessRandomUniformFullIntV2", Keyed<DrawFullIntegers>).Needs(PluginKind::kRng);
+  kernels.Add("StatelessRandomGetAlg");
+  kernels.Add("StatelessRandomGammaV3", Keyed<DrawGamma>);
+  kernels.Add("StatelessRandomBinomial", Seeded<DrawBinomial>);
+  kernels.Add("Multinomial", Multinomial).Needs(PluginKind::kRng);
+  kernels.Add("StatelessMultinomial", Seeded<DrawCategories, 2>).Needs(PluginKind::kRng);
+  kernels.Add("RngReadAndSkip", ReadAndSkip).SetsOwnOutputs();
+  kernels.Add("StatefulRandomBinomial", GeneratedBinomial);
+  kernels.Add("NonDeterministicInts", UnpredictableIntegers).Needs(PluginKind::kRng);
 }
 
 }  // namespace eagerd

@@ -83,6 +83,25 @@ class SyncTest(cluster.TestCase):
             remote = draws()
         np.testing.assert_array_equal(remote, draws())
 
+    def test_a_generator_gives_the_local_numbers(self):
+        def draw():
+            generator = tf.random.Generator.from_seed(7)
+            generator.skip(5)
+            draws = [generator.binomial([3, 2], [8.0, 90.0], 0.25), generator.uniform([3])]
+            draws += [generator.uniform([3], 0, 99, tf.int32), generator.uniform_full_int([3])]
+            draws += [generator.make_seeds(2), generator.split(2)[1].uniform([3])]
+            draws += [tf.function(lambda: generator.uniform([3]))(), generator.state.read_value()]
+            return draws, [generator.normal([3]), generator.truncated_normal([3])]
+
+        expected, expected_normals = draw()
+        with tf.device(WORKER):
+            draws, normals = draw()
+            fresh = [tf.random.Generator.from_non_deterministic_state() for _ in range(2)]
+        self.assertEqual({tensor.device for tensor in draws + normals}, {WORKER})
+        np.testing.assert_equal([x.numpy() for x in draws], [x.numpy() for x in expected])
+        np.testing.assert_allclose(normals, expected_normals, rtol=2e-6)
+        self.assertNotEqual(*(generator.state.numpy().tolist() for generator in fresh))
+
     def test_an_op_with_no_scope_takes_a_remote_input(self):
         with tf.device(WORKER):
             remote = tf.range(3.0) + 1

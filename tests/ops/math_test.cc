@@ -1,5 +1,6 @@
 // What the conformance cases cannot cover: calls on which TensorFlow crashes, hangs, blames itself
 // or gives nonsense, and what ops do to the worker's memory.
+#include <cmath>
 #include <limits>
 
 #include "tests/support/c_api.h"
@@ -9,6 +10,7 @@ namespace eagerd::testing {
 namespace {
 
 using ::testing::ElementsAre;
+using ::testing::IsNan;
 
 constexpr int32_t kLowest = std::numeric_limits<int32_t>::min();
 constexpr int32_t kHighest = std::numeric_limits<int32_t>::max();
@@ -83,6 +85,28 @@ TEST_F(MathOps, TruncatingDivisionByZeroIsAnInvalidArgument) {
     EXPECT_THAT(Call(op, {Ints({}, {1}), Ints({2}, {1, 0})}).Try(),
                 FailsWith(TF_INVALID_ARGUMENT, "division by zero: element 1"));
   }
+}
+
+TEST_F(MathOps, ABinomialOfNanIsNanOrAnIntegerZero) {
+  const std::vector<Handle> inputs = {Ints({1}, {2}), Ints({2}, {1, 2}), Floats({2}, {NAN, 5}),
+                                      Floats({2}, {0.25, NAN})};
+  const auto draw = [&](TF_DataType dtype) {
+    return Call("StatelessRandomBinomial", inputs).Type("dtype", dtype).Run();
+  };
+  EXPECT_THAT(Read(draw(TF_FLOAT)), ElementsAre(IsNan(), IsNan()));
+  EXPECT_THAT(Read<int32_t>(draw(TF_INT32)), ElementsAre(0, 0));
+}
+
+TEST_F(MathOps, AGeneratorIgnoresTheRestOfALongState) {
+  const auto cast = [&](const Handle& x, TF_DataType dtype) {
+    return Call("Cast", {x}).Type("DstT", dtype).Run();
+  };
+  const Handle state = NewVariable(context_.get(), cast(Ints({5}, {1, 2, 3, 4, 5}), TF_INT64));
+  const Handle before =
+      Call("RngReadAndSkip", {state, Ints({}, {1}), cast(Ints({}, {2}), TF_UINT64)}).Run();
+  EXPECT_THAT(Read<int64_t>(before), ElementsAre(1, 2, 3));
+  EXPECT_THAT(Read<int64_t>(ReadVariable(context_.get(), state, TF_INT64)),
+              ElementsAre(1 + 2 * 256, 2, 3, 4, 5));
 }
 
 TEST_F(MathOps, JoinedStringsCountAgainstTheMemoryLimit) {

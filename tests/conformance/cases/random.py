@@ -29,6 +29,7 @@ def record(cases: Cases) -> None:
     keyed(cases, cases.close, "StatelessRandomNormalV2")
     keyed(cases, cases.close, "StatelessTruncatedNormalV2")
     keyed_integers(cases)
+    full_integers(cases)
 
 
 def stateful(cases: Cases, check: Check, op: str, seeds: Iterator[dict[str, int]]) -> None:
@@ -51,6 +52,7 @@ def stateful_integers(cases: Cases, seeds: Iterator[dict[str, int]]) -> None:
         with cases.program():
             for low, high in [(0, 10), (-7, -2), (5, 6), (-limit, limit - 1)]:
                 cases.exact(op, [7], array(low, dtype), high, **seed)
+    cases.exact(op, array([2, 2], I64), 0, 9, **next(seeds))
     cases.exact(op, [0], 3, 3)
     cases.fails(op, [2], 3, 3)
     cases.fails(op, [2], [0], 3)
@@ -102,6 +104,7 @@ def keyed(cases: Cases, check: Check, op: str) -> None:
 def keyed_integers(cases: Cases) -> None:
     op = "StatelessRandomUniformIntV2"
     start = ([11], KEY, COUNTER, PHILOX)
+    cases.exact(op, array([2, 2], I64), KEY, COUNTER, PHILOX, 0, 9)
     for signed, unsigned, half in [(I32, U32, 2**31), (I64, U64, 2**63)]:
         low, high = 7 - half, half // 3
         cases.exact(op, *start, array(-5, signed), 5)
@@ -111,3 +114,19 @@ def keyed_integers(cases: Cases) -> None:
         [draws] = run(op, *start, array(low, signed), high)
         shifted = array([int(draw) + half for draw in draws], unsigned)
         cases.exact(op, *start, array(low + half, unsigned), high + half, answer=[shifted])
+
+
+def full_integers(cases: Cases) -> None:
+    op = "StatelessRandomUniformFullIntV2"
+    for dtype in [I32, I64, U32, U64]:
+        cases.exact(op, [3, 3], KEY, COUNTER, PHILOX, dtype=dtype)
+        cases.shaped("NonDeterministicInts", [2, 3], dtype=dtype)
+    for dims in [[], [2, 0]]:
+        cases.exact(op, array(dims, I64), KEY, COUNTER, PHILOX)
+        cases.shaped("NonDeterministicInts", array(dims, I64))
+    cases.fails(op, [-1], KEY, COUNTER, PHILOX)
+    cases.fails(op, [2], KEY, COUNTER, 2)
+    cases.fails("NonDeterministicInts", [-1])
+    with cases.program():
+        [algorithm] = cases.exact("StatelessRandomGetAlg")
+        cases.exact(op, [2], KEY, COUNTER, algorithm)
