@@ -1,6 +1,7 @@
 #include "runtime/core/reals.h"
 #include "runtime/device/kernel_registry.h"
 #include "runtime/kernels/containers.h"
+#include "runtime/kernels/row_indices.h"
 
 namespace eagerd {
 namespace {
@@ -21,6 +22,9 @@ Status ZerosLike(KernelContext& context) {
   if (context.output_dtype(0) == DType::kVariant) return ZerosLikeVariants(context);
   return context.FillZero(context.output(0));
 }
+
+// Zeros, even if the op asks for none: fresh memory may hold what another session left there.
+Status Empty(KernelContext& context) { return context.FillZero(context.output(0)); }
 
 Status OnesLike(KernelContext& context) {
   return Generate(context, context.output(0), [&](Expression& expression) {
@@ -47,26 +51,25 @@ Status OneHot(KernelContext& context) {
   const int64_t axis = context.attr<int64_t>("axis");
   const auto [outer, depth, inner] =
       AxisLayout::Of(output.shape(), axis == -1 ? output.shape().rank() - 1 : axis);
-  EAGERD_ASSIGN_OR_RETURN(const Tensor classes, context.Allocate(DType::kInt64, {depth, 1}));
-  EAGERD_RETURN_IF_ERROR(
-      Generate(context, classes, [](Expression& expression) { return expression.Index(); }));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor numbers, Iota(context, depth));
+  const View classes(numbers, {depth, 1});
   const View indices(context.input(0), {outer, 1, inner});
   const auto is_hot = [](Value index, Value position) {
     return Equal(Cast(index, DType::kInt64), position);
   };
   const Tensor& on = context.input(2);
   const Tensor& off = context.input(3);
-  if (output.dtype() != DType::kString) {
+  if (kPlainTypes.contains(output.dtype())) {
     return context.Map(View(output, {outer, depth, inner}), {indices, classes, on, off},
                        [&](Value index, Value position, Value on_value, Value off_value) {
                          return Select(is_hot(index, position), on_value, off_value);
                        });
   }
 
-  // An expression cannot hold strings, so it picks from a table of the two.
-  EAGERD_ASSIGN_OR_RETURN(const Tensor table, context.Allocate(DType::kString, {2}));
-  table.elements<StringElement>()[0] = off.elements<StringElement>()[0];
-  table.elements<StringElement>()[1] = on.elements<StringElement>()[0];
+  // An expression cannot hold strings or variants, so it picks from a table of the two.
+  EAGERD_ASSIGN_OR_RETURN(const Tensor table, context.Allocate(output.dtype(), {2}));
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(off, View(table).Slice(0, 0, 1)));
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(on, View(table).Slice(0, 1, 1)));
   EAGERD_ASSIGN_OR_RETURN(const Tensor picks,
                           context.Allocate(DType::kInt32, {outer, depth, inner}));
   EAGERD_RETURN_IF_ERROR(context.Map(picks, {indices, classes}, is_hot));
@@ -79,6 +82,7 @@ void RegisterCreationKernels(KernelRegistry& kernels) {
   kernels.Add("Fill", Fill);
   kernels.Add("ZerosLike", ZerosLike).AlsoTakes({DType::kVariant});
   kernels.Add("OnesLike", OnesLike);
+  kernels.Add("Empty", Empty);
   kernels.Add("Range", Range);
   kernels.Add("OneHot", OneHot);
 }

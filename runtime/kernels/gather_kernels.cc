@@ -33,11 +33,37 @@ Status ResourceGather(KernelContext& context) {
   return GatherAlong(context, context.variable(0).value, batch_dims, batch_dims);
 }
 
-Status GatherNd(KernelContext& context) {
-  const Tensor& params = context.input(0);
+Status GatherAtCoordinates(KernelContext& context, const Tensor& params) {
+  if (context.output(0).num_elements() == 0) return OkStatus();
   EAGERD_ASSIGN_OR_RETURN(const Rows rows, RowsAt(context, context.input(1), params.shape()));
   return context.stream().Gather({1, 1, rows.length, rows.numbers.num_elements(), rows.inner},
                                  params, rows.numbers, context.output(0));
+}
+
+Status GatherNd(KernelContext& context) { return GatherAtCoordinates(context, context.input(0)); }
+
+Status ResourceGatherNd(KernelContext& context) {
+  return GatherAtCoordinates(context, context.variable(0).value);
+}
+
+// The host has the partitions already, for the shapes, so it lists the rows of each.
+Status DynamicPartition(KernelContext& context) {
+  Tensors lists(context.num_outputs());
+  std::vector<int64_t*> ends(lists.size());
+  for (int i = 0; i < lists.size(); ++i) {
+    EAGERD_ASSIGN_OR_RETURN(
+        lists[i], context.AllocateOnHost(DType::kInt64, {context.output_shape(i).dim(0)}));
+    ends[i] = lists[i].elements<int64_t>().data();
+  }
+  int64_t length = 0;
+  for (int32_t partition : context.input(1).elements<int32_t>()) *ends[partition]++ = length++;
+  const Tensor& data = context.input(0);
+  for (int i = 0; i < lists.size(); ++i) {
+    EAGERD_ASSIGN_OR_RETURN(const Tensor rows, context.ToDevice(lists[i]));
+    const GatherLayout layout = {1, 1, length, rows.num_elements(), data.num_elements() / length};
+    EAGERD_RETURN_IF_ERROR(context.stream().Gather(layout, data, rows, context.output(i)));
+  }
+  return OkStatus();
 }
 
 // The host has to learn the result's shape, so it lists the positions too.
@@ -68,6 +94,8 @@ void RegisterGatherKernels(KernelRegistry& kernels) {
   kernels.Add("GatherV2", GatherV2);
   kernels.Add("ResourceGather", ResourceGather);
   kernels.Add("GatherNd", GatherNd);
+  kernels.Add("ResourceGatherNd", ResourceGatherNd);
+  kernels.Add("DynamicPartition", DynamicPartition);
   kernels.Add("Where", Where).SetsOwnOutputs();
 }
 

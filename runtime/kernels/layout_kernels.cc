@@ -1,4 +1,7 @@
+#include <algorithm>
+
 #include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/formula.h"
 
 namespace eagerd {
 namespace {
@@ -66,6 +69,61 @@ Status Pad(KernelContext& context) {
   return context.stream().Copy(input, Interior(output, input.shape(), context.input(1), 0));
 }
 
+struct Reflection {
+  View margin;
+  View original;  // What the margin mirrors, in the margin's order.
+};
+
+// The margins of `padded` that are not empty, axis by axis. Each spans the margins of the axes
+// before its own, so it mirrors only the interior and reflections that are earlier in the list.
+std::vector<Reflection> Reflections(const KernelContext& context, const Tensor& padded) {
+  const int64_t edge = context.attr<std::string>("mode") == "REFLECT" ? 1 : 0;
+  std::vector<Reflection> reflections;
+  View rest = padded;
+  for (int axis = rest.rank() - 1; axis >= 0; --axis) {
+    const int64_t begin = context.input(1).IntAt(2 * axis);
+    const int64_t after = context.input(1).IntAt(2 * axis + 1);
+    const int64_t end = rest.dims[axis] - after;
+    if (begin > 0) {
+      reflections.push_back(
+          {rest.Slice(axis, begin - 1, begin, -1), rest.Slice(axis, begin + edge, begin)});
+    }
+    if (after > 0) {
+      reflections.push_back(
+          {rest.Slice(axis, end, after), rest.Slice(axis, end - 1 - edge, after, -1)});
+    }
+    rest = rest.Slice(axis, begin, end - begin);
+  }
+  std::ranges::reverse(reflections);
+  return reflections;
+}
+
+Status MirrorPad(KernelContext& context) {
+  const Tensor& input = context.input(0);
+  const Tensor& output = context.output(0);
+  EAGERD_RETURN_IF_ERROR(
+      context.stream().Copy(input, Interior(output, input.shape(), context.input(1), 0)));
+  for (const auto& [margin, original] : Reflections(context, output)) {
+    EAGERD_RETURN_IF_ERROR(context.stream().Copy(original, margin));
+  }
+  return OkStatus();
+}
+
+// Folds the margins back, in the opposite order.
+Status MirrorPadGrad(KernelContext& context) {
+  const Tensor& input = context.input(0);
+  const Tensor& output = context.output(0);
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sums,
+                          context.Allocate(ComputeType(input.dtype()), input.shape().dims()));
+  EAGERD_RETURN_IF_ERROR(Convert(context, input, sums));
+  for (auto pending = Reflections(context, sums); !pending.empty(); pending.pop_back()) {
+    const auto& [margin, original] = pending.back();
+    EAGERD_RETURN_IF_ERROR(
+        context.Map(original, {original, margin}, [](Value x, Value y) { return x + y; }));
+  }
+  return Convert(context, Interior(sums, output.shape(), context.input(1), 0), output);
+}
+
 // Scratch memory for the "space" form of a tensor with its margins, and a view of it whose
 // elements are in the order of the "batch" form.
 struct BlockedSpace {
@@ -124,6 +182,8 @@ void RegisterLayoutKernels(KernelRegistry& kernels) {
   kernels.Add("Tile", Tile);
   kernels.Add("Pad", Pad);
   kernels.Add("PadV2", Pad);
+  kernels.Add("MirrorPad", MirrorPad);
+  kernels.Add("MirrorPadGrad", MirrorPadGrad);
   kernels.Add("SpaceToBatchND", SpaceToBatch);
   kernels.Add("BatchToSpaceND", BatchToSpace);
 }

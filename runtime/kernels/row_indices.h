@@ -1,9 +1,13 @@
-// Turns an op's indices into the row numbers that Stream::Gather and Stream::Scatter take.
+// The row numbers that Stream::Gather and Stream::Scatter take, and scatters by them.
 #pragma once
 
 #include "runtime/device/kernel.h"
 
 namespace eagerd {
+
+// The int64 vector 0, 1, ..., count - 1.
+StatusOr<Tensor> Iota(const KernelContext& context, int64_t count);
+StatusOr<Tensor> Ones(const KernelContext& context, DType dtype, int64_t count);
 
 // `indices` as int32 or int64.
 StatusOr<Tensor> WidenIndices(const KernelContext& context, const Tensor& indices);
@@ -20,5 +24,14 @@ StatusOr<Rows> RowsAt(const KernelContext& context, const Tensor& coordinates, i
                       int depth, const Shape& whole);
 // The same, with the positions along the last axis of `coordinates`.
 StatusOr<Rows> RowsAt(const KernelContext& context, const Tensor& coordinates, const Shape& whole);
+
+// `updates` has a row for each of `rows`, or is one scalar for all their elements.
+Status ScatterRows(const KernelContext& context, ScatterMode mode, const Rows& rows, Tensor updates,
+                   const Tensor& target);
+Status ScatterAlongFirstAxis(const KernelContext& context, ScatterMode mode, const Tensor& indices,
+                             const Tensor& updates, const Tensor& target);
+
+// How many of the int32 or int64 `indices` name each of `length` rows, as an int64 vector.
+StatusOr<Tensor> CountRows(const KernelContext& context, const Tensor& indices, int64_t length);
 
 }  // namespace eagerd

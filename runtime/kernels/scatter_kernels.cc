@@ -1,55 +1,112 @@
+#include <cmath>
+
 #include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/formula.h"
 #include "runtime/kernels/row_indices.h"
 
 namespace eagerd {
 namespace {
 
-// `updates` has a row for each of `rows`, or is one scalar for all their elements.
-Status ScatterRows(KernelContext& context, ScatterMode mode, const Rows& rows, Tensor updates,
-                   const Tensor& target) {
-  if (updates.shape().rank() == 0) {
-    const Tensor scalar = updates;
-    EAGERD_ASSIGN_OR_RETURN(
-        updates, context.Allocate(scalar.dtype(), {rows.numbers.num_elements(), rows.inner}));
-    EAGERD_RETURN_IF_ERROR(context.stream().Copy(scalar, updates));
-  }
-  // The sum of bools is their "or".
-  if (mode == ScatterMode::kAdd && target.dtype() == DType::kBool) mode = ScatterMode::kMax;
-  return context.stream().Scatter(mode, rows.length, rows.inner, rows.numbers, updates, target);
+// A difference of bools is their "exclusive or", which is the parity of a difference of bytes.
+Status SubtractBools(const KernelContext& context, const Rows& rows, const Tensor& updates,
+                     const Tensor& target) {
+  const Tensor bytes(DType::kUint8, target.shape(), target.buffer());
+  EAGERD_RETURN_IF_ERROR(ScatterRows(context, ScatterMode::kSub, rows,
+                                     {DType::kUint8, updates.shape(), updates.buffer()}, bytes));
+  return context.Map(bytes, {bytes}, [](Value x) { return And(x, 1); });
 }
 
-Status ScatterAlongFirstAxis(KernelContext& context, ScatterMode mode, const Tensor& indices,
-                             const Tensor& updates, const Tensor& target) {
-  if (target.num_elements() == 0) return OkStatus();
-  EAGERD_ASSIGN_OR_RETURN(const Rows rows,
-                          RowsAt(context, indices, indices.num_elements(), 1, target.shape()));
+// A sum of strings joins them. The target's are empty. Sorting lets each be built only once.
+Status AddStrings(const KernelContext& context, const Rows& rows, const Tensor& updates,
+                  const Tensor& target) {
+  const absl::Span<const StringElement> pieces = updates.elements<const StringElement>();
+  size_t room = context.FreeHostBytes();
+  for (const StringElement& piece : pieces) {
+    if (piece.view().size() > room) return ResourceExhausted("no memory for the joined strings");
+    room -= piece.view().size();
+  }
+  const int64_t count = rows.numbers.num_elements();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor order, context.Allocate(DType::kInt64, {count}));
+  EAGERD_RETURN_IF_ERROR(
+      context.stream().Sort(SortOrder::kAscending, {1, count, 1}, count, rows.numbers, order));
+  for (int64_t begin = 0, end = 0; begin < count; begin = end) {
+    const int64_t row = rows.numbers.IntAt(order.IntAt(begin));
+    while (end < count && rows.numbers.IntAt(order.IntAt(end)) == row) ++end;
+    if (row < 0 || row >= rows.length) continue;
+    for (int64_t column = 0; column < rows.inner; ++column) {
+      std::string joined;
+      for (int64_t i = begin; i < end; ++i) {
+        joined += pieces[order.IntAt(i) * rows.inner + column].view();
+      }
+      target.elements<StringElement>()[row * rows.inner + column] = StringElement(joined);
+    }
+  }
+  return OkStatus();
+}
+
+// As in TensorFlow, an update that is NaN changes no maximum or minimum.
+StatusOr<Tensor> WithoutNans(const KernelContext& context, ScatterMode mode,
+                             const Tensor& updates) {
+  EAGERD_ASSIGN_OR_RETURN(Tensor numbers,
+                          context.Allocate(updates.dtype(), updates.shape().dims()));
+  const double neutral = mode == ScatterMode::kMax ? -HUGE_VAL : HUGE_VAL;
+  EAGERD_RETURN_IF_ERROR(
+      context.Map(numbers, {updates}, [&](Value x) { return Select(IsNan(x), neutral, x); }));
+  return numbers;
+}
+
+// The updates are in the input after `indices`. A vector of indices names rows.
+Status ScatterAtCoordinates(const KernelContext& context, ScatterMode mode, int indices,
+                            const Tensor& target) {
+  if (context.input(indices + 1).num_elements() == 0) return OkStatus();
+  const DType dtype = target.dtype();
+  EAGERD_ASSIGN_OR_RETURN(Tensor updates, Converted(context, context.input(indices + 1), dtype));
+  const Tensor& coordinates = context.input(indices);
+  EAGERD_ASSIGN_OR_RETURN(
+      const Rows rows,
+      coordinates.shape().rank() == 1
+          ? RowsAt(context, coordinates, coordinates.num_elements(), 1, target.shape())
+          : RowsAt(context, coordinates, target.shape()));
+  if (mode == ScatterMode::kAdd && dtype == DType::kString) {
+    return AddStrings(context, rows, updates, target);
+  }
+  if (mode == ScatterMode::kSub && dtype == DType::kBool) {
+    return SubtractBools(context, rows, updates, target);
+  }
+  if ((mode == ScatterMode::kMax || mode == ScatterMode::kMin) && kFloatTypes.contains(dtype)) {
+    EAGERD_ASSIGN_OR_RETURN(updates, WithoutNans(context, mode, updates));
+  }
+  // The sum of bools is their "or".
+  if (mode == ScatterMode::kAdd && dtype == DType::kBool) mode = ScatterMode::kMax;
   return ScatterRows(context, mode, rows, updates, target);
 }
 
-// Into the output, with the updates in the input after `indices`.
-Status ScatterAtCoordinates(KernelContext& context, ScatterMode mode, int indices) {
-  const Tensor& updates = context.input(indices + 1);
-  if (updates.num_elements() == 0) return OkStatus();
-  EAGERD_ASSIGN_OR_RETURN(const Rows rows,
-                          RowsAt(context, context.input(indices), context.output_shape(0)));
-  return ScatterRows(context, mode, rows, updates, context.output(0));
-}
-
 Status ScatterNd(KernelContext& context) {
-  EAGERD_RETURN_IF_ERROR(context.FillZero(context.output(0)));
-  return ScatterAtCoordinates(context, ScatterMode::kAdd, 0);
+  const Tensor& output = context.output(0);
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sums,
+                          ScratchFor(context, output, ComputeType(output.dtype())));
+  EAGERD_RETURN_IF_ERROR(context.FillZero(sums));
+  EAGERD_RETURN_IF_ERROR(ScatterAtCoordinates(context, ScatterMode::kAdd, 0, sums));
+  return StoreScratch(context, sums, output);
 }
 
 template <ScatterMode kMode>
 Status TensorScatter(KernelContext& context) {
-  EAGERD_RETURN_IF_ERROR(context.stream().Copy(context.input(0), context.output(0)));
-  return ScatterAtCoordinates(context, kMode, 1);
+  const Tensor& output = context.output(0);
+  const bool is_sum = kMode == ScatterMode::kAdd || kMode == ScatterMode::kSub;
+  if (!is_sum || !kHalfTypes.contains(output.dtype())) {
+    EAGERD_RETURN_IF_ERROR(context.stream().Copy(context.input(0), output));
+    return ScatterAtCoordinates(context, kMode, 1, output);
+  }
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sums, Converted(context, context.input(0), DType::kFloat32));
+  EAGERD_RETURN_IF_ERROR(ScatterAtCoordinates(context, kMode, 1, sums));
+  return Convert(context, sums, output);
 }
 
-Status UnsortedSegmentSum(KernelContext& context) {
-  EAGERD_RETURN_IF_ERROR(context.FillZero(context.output(0)));
-  return ScatterAlongFirstAxis(context, ScatterMode::kAdd, context.input(1), context.input(0),
-                               context.output(0));
+template <ScatterMode kMode>
+Status ResourceScatterNd(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Tensor* target, context.WritableVariable(0));
+  return ScatterAtCoordinates(context, kMode, 1, *target);
 }
 
 Status SparseToDense(KernelContext& context) {
@@ -85,7 +142,14 @@ void RegisterScatterKernels(KernelRegistry& kernels) {
   kernels.Add("ScatterNd", ScatterNd);
   kernels.Add("TensorScatterUpdate", TensorScatter<ScatterMode::kAssign>);
   kernels.Add("TensorScatterAdd", TensorScatter<ScatterMode::kAdd>);
-  kernels.Add("UnsortedSegmentSum", UnsortedSegmentSum);
+  kernels.Add("TensorScatterSub", TensorScatter<ScatterMode::kSub>);
+  kernels.Add("TensorScatterMax", TensorScatter<ScatterMode::kMax>);
+  kernels.Add("TensorScatterMin", TensorScatter<ScatterMode::kMin>);
+  kernels.Add("ResourceScatterNdUpdate", ResourceScatterNd<ScatterMode::kAssign>);
+  kernels.Add("ResourceScatterNdAdd", ResourceScatterNd<ScatterMode::kAdd>);
+  kernels.Add("ResourceScatterNdSub", ResourceScatterNd<ScatterMode::kSub>);
+  kernels.Add("ResourceScatterNdMax", ResourceScatterNd<ScatterMode::kMax>);
+  kernels.Add("ResourceScatterNdMin", ResourceScatterNd<ScatterMode::kMin>);
   kernels.Add("SparseToDense", SparseToDense);
   kernels.Add("DynamicStitch", DynamicStitch);
   kernels.Add("ResourceScatterAdd", ResourceScatter<ScatterMode::kAdd>);

@@ -26,9 +26,9 @@ class PieceCursor {
   int64_t column_ = 0;
 };
 
-Status Join(KernelContext& context, int pieces, int64_t axis) {
+Status Join(KernelContext& context, int begin, int end, int64_t axis) {
   PieceCursor cursor(context.output(0), axis);
-  for (int i = 0; i < pieces; ++i) {
+  for (int i = begin; i < end; ++i) {
     const Tensor& piece = context.input(i);
     EAGERD_RETURN_IF_ERROR(context.stream().Copy(cursor.AsMatrix(piece), cursor.NextPlace(piece)));
   }
@@ -46,12 +46,16 @@ Status Cut(KernelContext& context, const Tensor& whole, int64_t axis) {
 }
 
 Status Pack(KernelContext& context) {
-  return Join(context, context.num_inputs(), context.attr<int64_t>("axis"));
+  return Join(context, 0, context.num_inputs(), context.attr<int64_t>("axis"));
 }
 
 Status Concat(KernelContext& context) {
+  return Join(context, 1, context.num_inputs(), context.input(0).IntAt(0));
+}
+
+Status ConcatV2(KernelContext& context) {
   const int pieces = context.num_inputs() - 1;
-  return Join(context, pieces, context.input(pieces).IntAt(0));
+  return Join(context, 0, pieces, context.input(pieces).IntAt(0));
 }
 
 Status Unpack(KernelContext& context) {
@@ -74,7 +78,7 @@ Status Slice(KernelContext& context) {
   return context.stream().Copy(view, context.output(0));
 }
 
-// What inputs 1 to 3 select of `whole`, at its rank.
+// What inputs 1 to 3 select of `whole`, with axes added and dropped as they say.
 StatusOr<View> SelectedPart(const KernelContext& context, const Tensor& whole) {
   EAGERD_ASSIGN_OR_RETURN(const StridedSlice slice,
                           StridedSlice::Resolve(context.op(), whole.shape(), context.input(1),
@@ -84,31 +88,59 @@ StatusOr<View> SelectedPart(const KernelContext& context, const Tensor& whole) {
     const AxisRange& range = slice.ranges[axis];
     view = view.Slice(axis, range.start, range.size, range.step);
   }
+  // Only axes of size 1 come and go, so the others pair up in order.
+  Dims strides(slice.dims.size(), 0);
+  for (int axis = 0, source = 0; axis < strides.size(); ++axis) {
+    if (slice.dims[axis] == 1) continue;
+    while (view.dims[source] == 1) ++source;
+    strides[axis] = view.strides[source++];
+  }
+  view.dims = slice.dims;
+  view.strides = strides;
   return view;
 }
 
 Status ReadStridedSlice(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const View part, SelectedPart(context, context.input(0)));
-  return context.stream().Copy(part, View(context.output(0), part.dims));
+  return context.stream().Copy(part, context.output(0));
 }
 
 Status StridedSliceGrad(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const View part, SelectedPart(context, context.output(0)));
   EAGERD_RETURN_IF_ERROR(context.FillZero(context.output(0)));
-  return context.stream().Copy(View(context.input(4), part.dims), part);
+  return context.stream().Copy(context.input(4), part);
+}
+
+Status AssignToPart(const KernelContext& context, const Tensor& whole) {
+  EAGERD_ASSIGN_OR_RETURN(const View part, SelectedPart(context, whole));
+  const Tensor& value = context.input(4);
+  return context.stream().Copy(View(value, WithoutLeadingOnes(value.shape().dims())), part);
+}
+
+Status UpdateStridedSlice(KernelContext& context) {
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(context.input(0), context.output(0)));
+  return AssignToPart(context, context.output(0));
+}
+
+Status AssignStridedSlice(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Tensor* whole, context.WritableVariable(0));
+  return AssignToPart(context, *whole);
 }
 
 }  // namespace
 
 void RegisterSliceKernels(KernelRegistry& kernels) {
   kernels.Add("Pack", Pack);
-  kernels.Add("ConcatV2", Concat);
+  kernels.Add("Concat", Concat);
+  kernels.Add("ConcatV2", ConcatV2);
   kernels.Add("Unpack", Unpack);
   kernels.Add("Split", Split);
   kernels.Add("SplitV", SplitV);
   kernels.Add("Slice", Slice);
   kernels.Add("StridedSlice", ReadStridedSlice);
   kernels.Add("StridedSliceGrad", StridedSliceGrad);
+  kernels.Add("TensorStridedSliceUpdate", UpdateStridedSlice);
+  kernels.Add("ResourceStridedSliceAssign", AssignStridedSlice);
 }
 
 }  // namespace eagerd

@@ -1,9 +1,19 @@
-// Checks of indices whose last axis holds coordinates in the leading axes of another tensor.
+// Checks of indices, such as those whose last axis holds coordinates in the leading axes of another
+// tensor.
 #pragma once
 
 #include "runtime/ops/inference.h"
 
 namespace eagerd {
+
+// Of each element. Passes if the value is unknown.
+Status RequireAtLeast(InferenceContext& context, int input, int64_t minimum);
+
+// The type of an output of positions, which is a signed one, can count to `length`.
+Status RequireCountable(const InferenceContext& context, int output, int64_t length);
+
+// Input `data` has a row for each element of input `indices`. Gives the sizes of a row.
+StatusOr<DimSpan> RowDims(const InferenceContext& context, int data, int indices);
 
 // The sizes of what the coordinates in an input pick out of `whole`: one slice for each.
 StatusOr<Dims> PickedDims(const InferenceContext& context, int input, const Shape& whole);
@@ -11,7 +21,7 @@ StatusOr<Dims> PickedDims(const InferenceContext& context, int input, const Shap
 // Each run of dims.size() elements is a position in `dims`. Passes if the value is unknown.
 Status RequireCoordinatesIn(InferenceContext& context, int input, DimSpan dims);
 
-// The same for vetted indices into `whole`, unless the op's policy is to ignore bad ones.
-Status ApplyBadIndicesPolicy(InferenceContext& context, int input, const Shape& whole);
+// The same, unless the op has a policy for bad indices, and that is to ignore them.
+Status ApplyBadIndicesPolicy(InferenceContext& context, int input, DimSpan dims);
 
 }  // namespace eagerd

@@ -16,6 +16,8 @@ Status FillShape(InferenceContext& context) {
   return length == nullptr ? OkStatus() : context.SetOutputDims(0, length->ToInts());
 }
 
+Status EmptyShape(InferenceContext& context) { return SetOutputFromShapeInput(context, 0); }
+
 Status LikeShape(InferenceContext& context) {
   DeferIfVariant(context, 0);
   return UnchangedShape(context);
@@ -91,6 +93,13 @@ void RegisterCreationOps(OpRegistry& ops) {
        {std::pair("ZerosLike", kCopyableTypes), {"OnesLike", kPlainTypes}}) {
     ops.Add(name).Input("x", "T").Output("y", "T").TypeAttr("T", types).Infer(LikeShape);
   }
+  ops.Add("Empty")
+      .HostInput("shape", DType::kInt32)
+      .Output("output", "dtype")
+      .TypeAttr("dtype", kValueTypes)
+      .BoolAttr("init", false)
+      .Stateful()
+      .Infer(EmptyShape);
   ops.Add("Range")
       .HostInput("start", "Tidx")
       .HostInput("limit", "Tidx")
@@ -105,7 +114,7 @@ void RegisterCreationOps(OpRegistry& ops) {
       .Input("off_value", "T")
       .Output("output", "T")
       .IntAttr("axis", -1)
-      .TypeAttr("T", kValueTypes)
+      .TypeAttr("T", kCopyableTypes)
       .TypeAttr("TI", kIndexTypes | DTypeSet{DType::kInt8, DType::kUint8}, DType::kInt64)
       .Infer(OneHotShape);
 }

@@ -10,9 +10,14 @@
   X(Shape) \
   X(Creation) \
   X(Layout) \
+  X(Rearrange) \
+  X(Diagonal) \
   X(Slice) \
   X(Gather) \
   X(Scatter) \
+  X(Segment) \
+  X(Search) \
+  X(Counting) \
   X(Random) \
   X(Dataset) \
   X(Iterator) \

@@ -46,15 +46,34 @@ Status ResourceGatherShape(InferenceContext& context) {
   return params == nullptr ? OkStatus() : SetGathered(context, *params, batch_dims, batch_dims);
 }
 
-Status GatherNdShape(InferenceContext& context) {
-  const Shape& params = context.shape(0);
+Status SetPicked(InferenceContext& context, const Shape& params) {
   const Shape& indices = context.shape(1);
   EAGERD_ASSIGN_OR_RETURN(const Dims dims, PickedDims(context, 1, params));
   if (params.num_elements() == 0 && indices.Product(0, indices.rank() - 1) > 0) {
     return InvalidArgument("there is nothing to gather in shape ", params.ToString());
   }
   EAGERD_RETURN_IF_ERROR(context.SetOutputDims(0, dims));
-  return ApplyBadIndicesPolicy(context, 1, params);
+  return ApplyBadIndicesPolicy(context, 1, DimsOf(params, 0, indices.dims().back()));
+}
+
+Status GatherNdShape(InferenceContext& context) { return SetPicked(context, context.shape(0)); }
+
+Status ResourceGatherNdShape(InferenceContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Shape* params, context.LookUpVariable(0, context.output_dtype(0)));
+  return params == nullptr ? OkStatus() : SetPicked(context, *params);
+}
+
+Status DynamicPartitionShape(InferenceContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const DimSpan row, RowDims(context, 0, 1));
+  EAGERD_RETURN_IF_ERROR(context.RequireIndicesBelow(1, context.num_outputs()));
+  const Tensor* partitions = context.value(1);
+  if (partitions == nullptr) return OkStatus();
+  Dims sizes(context.num_outputs(), 0);
+  for (int32_t partition : partitions->elements<int32_t>()) ++sizes[partition];
+  for (int i = 0; i < context.num_outputs(); ++i) {
+    EAGERD_RETURN_IF_ERROR(context.SetOutputDims(i, JoinDims({{sizes[i]}, row})));
+  }
+  return OkStatus();
 }
 
 Status WhereShape(InferenceContext& context) {
@@ -98,6 +117,22 @@ void RegisterGatherOps(OpRegistry& ops) {
       .TypeAttr("Tindices", kIndexTypes)
       .Stateful()
       .Infer(ResourceGatherShape);
+  ops.Add("ResourceGatherNd")
+      .Input("resource", DType::kResource)
+      .Input("indices", "Tindices")
+      .Output("output", "dtype")
+      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("Tindices", kIndexTypes)
+      .Stateful()
+      .Infer(ResourceGatherNdShape);
+  ops.Add("DynamicPartition")
+      .Input("data", "T")
+      .HostInput("partitions", DType::kInt32)
+      .Output("outputs", "T", "num_partitions")
+      .IntAttr("num_partitions")
+      .AtLeast(1)
+      .TypeAttr("T", kCopyableTypes)
+      .Infer(DynamicPartitionShape);
   ops.Add("Where")
       .Input("input", "T")
       .Output("index", DType::kInt64)

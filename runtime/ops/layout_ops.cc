@@ -2,6 +2,7 @@
 #include <algorithm>
 #include <bitset>
 
+#include "runtime/ops/coordinates.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
 #include "runtime/ops/variant_inputs.h"
@@ -34,8 +35,10 @@ Status TransposeShape(InferenceContext& context) {
 }
 
 Status ReverseShape(InferenceContext& context) {
-  // As in TensorFlow, the axes of a scalar are not looked at.
-  if (context.shape(0).rank() > 0) EAGERD_RETURN_IF_ERROR(DistinctAxes(context).status());
+  // As in TensorFlow, the axes of a scalar or an empty tensor are not looked at.
+  if (context.shape(0).rank() > 0 && context.shape(0).num_elements() > 0) {
+    EAGERD_RETURN_IF_ERROR(DistinctAxes(context).status());
+  }
   return UnchangedShape(context);
 }
 
@@ -47,18 +50,6 @@ Status BroadcastToShape(InferenceContext& context) {
   if (common.ok() && *common == output->dims()) return OkStatus();
   return InvalidArgument("shape ", context.shape(0).ToString(), " cannot be broadcast to ",
                          output->ToString());
-}
-
-// Passes if the value is unknown.
-Status RequireAtLeast(InferenceContext& context, int input, int64_t minimum) {
-  const Tensor* values = context.value(input);
-  for (int64_t i = 0; values != nullptr && i < values->num_elements(); ++i) {
-    if (values->IntAt(i) < minimum) {
-      return InvalidArgument("element ", i, " of ", context.Describe(input), " is ",
-                             values->IntAt(i), ", but must be at least ", minimum);
-    }
-  }
-  return OkStatus();
 }
 
 Status TileShape(InferenceContext& context) {
@@ -95,6 +86,41 @@ Status PadShape(InferenceContext& context) {
   for (int axis = 0; axis < dims.size(); ++axis) {
     EAGERD_ASSIGN_OR_RETURN(dims[axis], AddSizes(dims[axis], (*margins)[axis]));
   }
+  return context.SetOutputDims(0, dims);
+}
+
+// The margins mirror an interior of `dims`, with its edges if the mode is SYMMETRIC. They are
+// known.
+Status RequireMirrorable(InferenceContext& context, DimSpan dims) {
+  const auto& mode = context.attr<std::string>("mode");
+  const Tensor& margins = *context.value(1);
+  for (int i = 0; i < margins.num_elements(); ++i) {
+    if (margins.IntAt(i) > dims[i / 2] - (mode == "REFLECT" ? 1 : 0)) {
+      return InvalidArgument("a margin of ", margins.IntAt(i), " is too wide for axis ", i / 2,
+                             " of shape ", DimsToString(dims), " in mode ", mode);
+    }
+  }
+  return OkStatus();
+}
+
+Status MirrorPadShape(InferenceContext& context) {
+  EAGERD_RETURN_IF_ERROR(PadShape(context));
+  return context.outputs()[0].shape ? RequireMirrorable(context, context.shape(0).dims())
+                                    : OkStatus();
+}
+
+Status MirrorPadGradShape(InferenceContext& context) {
+  Dims dims = context.shape(0).dims();
+  EAGERD_ASSIGN_OR_RETURN(const auto margins, TotalMargins(context, 1, dims.size()));
+  if (!margins) return OkStatus();
+  for (int axis = 0; axis < dims.size(); ++axis) {
+    dims[axis] -= (*margins)[axis];
+    if (dims[axis] <= 0) {
+      return InvalidArgument("the margins leave nothing of axis ", axis, " of shape ",
+                             context.shape(0).ToString());
+    }
+  }
+  EAGERD_RETURN_IF_ERROR(RequireMirrorable(context, dims));
   return context.SetOutputDims(0, dims);
 }
 
@@ -152,13 +178,20 @@ Status BatchToSpaceShape(InferenceContext& context) {
 }
 
 // An op on "input" that one tensor of integers steers.
-SchemaBuilder AddSteered(OpRegistry& ops, const char* name, const char* arg, const char* type) {
+SchemaBuilder AddSteered(OpRegistry& ops, const char* name, const char* arg, const char* type,
+                         DTypeSet types = kCopyableTypes) {
   return ops.Add(name)
       .Input("input", "T")
       .HostInput(arg, type)
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", types)
       .TypeAttr(type, kIndexTypes, DType::kInt32);
+}
+
+SchemaBuilder AddMirrorOp(OpRegistry& ops, const char* name, DTypeSet types) {
+  return AddSteered(ops, name, "paddings", "Tpaddings", types)
+      .StringAttr("mode")
+      .OneOf({"REFLECT", "SYMMETRIC"});
 }
 
 SchemaBuilder AddBlockOp(OpRegistry& ops, const char* name, const char* arg, const char* type) {
@@ -190,6 +223,8 @@ void RegisterLayoutOps(OpRegistry& ops) {
   AddSteered(ops, "Tile", "multiples", "Tmultiples").Infer(TileShape);
   AddSteered(ops, "Pad", "paddings", "Tpaddings").Infer(PadShape);
   AddSteered(ops, "PadV2", "paddings", "Tpaddings").Input("constant_values", "T").Infer(PadShape);
+  AddMirrorOp(ops, "MirrorPad", kValueTypes).Infer(MirrorPadShape);
+  AddMirrorOp(ops, "MirrorPadGrad", kNumberTypes).Infer(MirrorPadGradShape);
   AddBlockOp(ops, "SpaceToBatchND", "paddings", "Tpaddings").Infer(SpaceToBatchShape);
   AddBlockOp(ops, "BatchToSpaceND", "crops", "Tcrops").Infer(BatchToSpaceShape);
 }

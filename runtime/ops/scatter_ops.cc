@@ -4,6 +4,7 @@
 #include "runtime/ops/coordinates.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
+#include "runtime/ops/variable_inputs.h"
 #include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
@@ -12,16 +13,21 @@ namespace {
 // The input after `indices` holds the updates.
 Status CheckScatterNd(InferenceContext& context, int indices, const Shape& target) {
   const int updates = indices + 1;
-  EAGERD_RETURN_IF_ERROR(context.RequireRankAtLeast(updates, 1));
+  EAGERD_RETURN_IF_ERROR(context.RequireRankAtLeast(indices, 2));
   EAGERD_ASSIGN_OR_RETURN(const Dims dims, PickedDims(context, indices, target));
   EAGERD_RETURN_IF_ERROR(RequireDims(context, updates, dims));
   if (target.num_elements() == 0 && context.shape(indices).num_elements() > 0) {
     return InvalidArgument("there is nothing to update in shape ", target.ToString());
   }
-  return ApplyBadIndicesPolicy(context, indices, target);
+  if (context.shape(indices).num_elements() == 0 && context.shape(updates).num_elements() > 0) {
+    return InvalidArgument(context.Describe(indices), " has no coordinates for the updates");
+  }
+  return ApplyBadIndicesPolicy(context, indices,
+                               DimsOf(target, 0, context.shape(indices).dims().back()));
 }
 
 Status ScatterNdShape(InferenceContext& context) {
+  if (context.dtype(1) == DType::kString) context.DeferToKernel();  // They may be too long to join.
   EAGERD_RETURN_IF_ERROR(SetOutputFromShapeInput(context, 2));
   const std::optional<Shape>& target = context.outputs()[0].shape;
   return target ? CheckScatterNd(context, 0, *target) : OkStatus();
@@ -30,36 +36,6 @@ Status ScatterNdShape(InferenceContext& context) {
 Status TensorScatterShape(InferenceContext& context) {
   context.SetOutput(0, context.shape(0));
   return CheckScatterNd(context, 1, context.shape(0));
-}
-
-// `data` has a row for each element of `indices`. Gives the sizes of a row.
-StatusOr<DimSpan> RowDims(const InferenceContext& context, int data, int indices) {
-  const Shape& prefix = context.shape(indices);
-  if (DimsOf(context.shape(data), 0, prefix.rank()) != DimSpan(prefix.dims())) {
-    return InvalidArgument("shape ", context.shape(data).ToString(), " of ", context.Describe(data),
-                           " does not start with shape ", prefix.ToString(), " of ",
-                           context.Describe(indices));
-  }
-  return DimsOf(context.shape(data), prefix.rank());
-}
-
-Status UnsortedSegmentSumShape(InferenceContext& context) {
-  EAGERD_RETURN_IF_ERROR(context.RequireRank(2, 0));
-  EAGERD_ASSIGN_OR_RETURN(const DimSpan row, RowDims(context, 0, 1));
-  const Tensor* count = context.value(2);
-  if (count == nullptr) return OkStatus();
-  const int64_t segments = count->IntAt(0);
-  EAGERD_RETURN_IF_ERROR(context.SetOutputDims(0, JoinDims({{segments}, row})));
-  if (context.shape(0).num_elements() == 0) return OkStatus();
-  // A negative id drops its row.
-  const Tensor* ids = context.value(1);
-  for (int64_t i = 0; ids != nullptr && i < ids->num_elements(); ++i) {
-    if (ids->IntAt(i) >= segments) {
-      return InvalidArgument("element ", i, " of ", context.Describe(1), " is ", ids->IntAt(i),
-                             ", but there are only ", segments, " segments");
-    }
-  }
-  return OkStatus();
 }
 
 Status RequireAscendingRows(const Tensor& indices, int64_t rows, int64_t depth) {
@@ -111,10 +87,27 @@ Status DynamicStitchShape(InferenceContext& context) {
   return context.SetOutputDims(0, JoinDims({{rows}, row}));
 }
 
-Status ResourceScatterShape(InferenceContext& context) {
+// The shape of the variable; null if it is unknown.
+StatusOr<const Shape*> LookUpTarget(InferenceContext& context) {
+  EAGERD_RETURN_IF_ERROR(RequireStatelessValue(context, 2));
   EAGERD_ASSIGN_OR_RETURN(const Shape* target, context.LookUpVariable(0, context.dtype(2)));
+  if (target == nullptr || target->rank() > 0) return target;
+  return InvalidArgument("a scalar variable has no rows to update");
+}
+
+// Unlike the other ops with coordinates, these take a vector of indices as naming rows.
+Status ResourceScatterNdShape(InferenceContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Shape* target, LookUpTarget(context));
   if (target == nullptr) return OkStatus();
-  if (target->rank() == 0) return InvalidArgument("a scalar variable has no rows to update");
+  if (context.shape(1).rank() != 1) return CheckScatterNd(context, 1, *target);
+  EAGERD_RETURN_IF_ERROR(
+      RequireDims(context, 2, JoinDims({context.shape(1).dims(), DimsOf(*target, 1)})));
+  return ApplyBadIndicesPolicy(context, 1, DimsOf(*target, 0, 1));
+}
+
+Status ResourceScatterShape(InferenceContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const Shape* target, LookUpTarget(context));
+  if (target == nullptr) return OkStatus();
   if (context.shape(2).rank() != 0) {
     EAGERD_RETURN_IF_ERROR(
         RequireDims(context, 2, JoinDims({context.shape(1).dims(), DimsOf(*target, 1)})));
@@ -129,6 +122,25 @@ SchemaBuilder AddScatterNdTail(SchemaBuilder op, DTypeSet types, DTypeSet index_
       .TypeAttr("T", types)
       .TypeAttr("Tindices", index_types)
       .StringAttr("bad_indices_policy", "");
+}
+
+void AddTensorScatter(OpRegistry& ops, const char* name, DTypeSet types,
+                      DTypeSet index_types = kIndexTypes) {
+  AddScatterNdTail(ops.Add(name).Input("tensor", "T"), types, index_types)
+      .Infer(TensorScatterShape);
+}
+
+void AddResourceScatterNd(OpRegistry& ops, const char* name, DTypeSet types) {
+  ops.Add(name)
+      .Input("ref", DType::kResource)
+      .Input("indices", "Tindices")
+      .Input("updates", "T")
+      .TypeAttr("T", types)
+      .TypeAttr("Tindices", kIndexTypes)
+      .BoolAttr("use_locking", true)
+      .StringAttr("bad_indices_policy", "")
+      .Stateful()
+      .Infer(ResourceScatterNdShape);
 }
 
 void AddResourceScatter(OpRegistry& ops, const char* name, DTypeSet types) {
@@ -146,23 +158,19 @@ void AddResourceScatter(OpRegistry& ops, const char* name, DTypeSet types) {
 
 void RegisterScatterOps(OpRegistry& ops) {
   const DTypeSet with_int16 = kIndexTypes | DTypeSet{DType::kInt16};
-  AddScatterNdTail(ops.Add("ScatterNd"), kPlainTypes, with_int16)
+  AddScatterNdTail(ops.Add("ScatterNd"), kValueTypes, with_int16)
       .HostInput("shape", "Tindices")
       .Infer(ScatterNdShape);
-  AddScatterNdTail(ops.Add("TensorScatterUpdate").Input("tensor", "T"), kValueTypes,
-                   with_int16 | DTypeSet{DType::kUint16})
-      .Infer(TensorScatterShape);
-  AddScatterNdTail(ops.Add("TensorScatterAdd").Input("tensor", "T"), kPlainTypes, kIndexTypes)
-      .Infer(TensorScatterShape);
-  ops.Add("UnsortedSegmentSum")
-      .Input("data", "T")
-      .Input("segment_ids", "Tindices")
-      .HostInput("num_segments", "Tnumsegments")
-      .Output("output", "T")
-      .TypeAttr("T", kNumberTypes)
-      .TypeAttr("Tindices", with_int16)
-      .TypeAttr("Tnumsegments", kIndexTypes, DType::kInt32)
-      .Infer(UnsortedSegmentSumShape);
+  AddTensorScatter(ops, "TensorScatterUpdate", kValueTypes, with_int16 | DTypeSet{DType::kUint16});
+  AddTensorScatter(ops, "TensorScatterAdd", kPlainTypes);
+  AddTensorScatter(ops, "TensorScatterSub", kNumberTypes);
+  AddTensorScatter(ops, "TensorScatterMax", kRealTypes);
+  AddTensorScatter(ops, "TensorScatterMin", kRealTypes);
+  AddResourceScatterNd(ops, "ResourceScatterNdUpdate", kValueTypes);
+  AddResourceScatterNd(ops, "ResourceScatterNdAdd", kPlainTypes);
+  AddResourceScatterNd(ops, "ResourceScatterNdSub", kPlainTypes);
+  AddResourceScatterNd(ops, "ResourceScatterNdMax", kRealTypes);
+  AddResourceScatterNd(ops, "ResourceScatterNdMin", kRealTypes);
   ops.Add("SparseToDense")
       .Input("sparse_indices", "Tindices")
       .HostInput("output_shape", "Tindices")
@@ -183,7 +191,7 @@ void RegisterScatterOps(OpRegistry& ops) {
       .Infer(DynamicStitchShape);
   AddResourceScatter(ops, "ResourceScatterAdd", kNumberTypes);
   AddResourceScatter(ops, "ResourceScatterSub", kNumberTypes);
-  AddResourceScatter(ops, "ResourceScatterUpdate", kValueTypes);
+  AddResourceScatter(ops, "ResourceScatterUpdate", kCopyableTypes);
 }
 
 }  // namespace eagerd

@@ -1,7 +1,10 @@
 // Ops that cut tensors apart and join them.
+#include <algorithm>
+
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
 #include "runtime/ops/strided_slice.h"
+#include "runtime/ops/variable_inputs.h"
 #include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
@@ -14,15 +17,16 @@ bool LooksLikeShape(DType dtype, DimSpan dims) {
 }
 
 Status SetFolded(InferenceContext& context, DimSpan dims, DimSpan values) {
-  EAGERD_ASSIGN_OR_RETURN(Tensor tensor, Tensor::FromInts(context.dtype(0), dims, values));
+  EAGERD_ASSIGN_OR_RETURN(Tensor tensor, Tensor::FromInts(context.output_dtype(0), dims, values));
   context.SetOutputValue(0, std::move(tensor));
   return OkStatus();
 }
 
-Status SetJoined(InferenceContext& context, int pieces, DimSpan dims) {
-  if (!LooksLikeShape(context.dtype(0), dims)) return context.SetOutputDims(0, dims);
+// The pieces are the inputs in [begin, end).
+Status SetJoined(InferenceContext& context, int begin, int end, DimSpan dims) {
+  if (!LooksLikeShape(context.output_dtype(0), dims)) return context.SetOutputDims(0, dims);
   Dims values;
-  for (int i = 0; i < pieces; ++i) {
+  for (int i = begin; i < end; ++i) {
     const Tensor* piece = context.value_if_at_hand(i);
     if (piece == nullptr) return context.SetOutputDims(0, dims);
     for (int64_t value : piece->ToInts()) values.push_back(value);
@@ -56,7 +60,7 @@ Status PackShape(InferenceContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const int axis,
                           NormalizeAxis(context.attr<int64_t>("axis"), dims.size() + 1));
   dims.insert(dims.begin() + axis, context.num_inputs());
-  return SetJoined(context, context.num_inputs(), dims);
+  return SetJoined(context, 0, context.num_inputs(), dims);
 }
 
 Status UnpackShape(InferenceContext& context) {
@@ -71,25 +75,29 @@ Status UnpackShape(InferenceContext& context) {
   return SetAllOutputs(context, dims);
 }
 
+// The axis is in the first input or in the last.
+template <bool kAxisFirst>
 Status ConcatShape(InferenceContext& context) {
-  const int pieces = context.num_inputs() - 1;
-  EAGERD_RETURN_IF_ERROR(RequireOneElement(context, pieces));
-  const Tensor* position = context.value(pieces);
+  const int begin = kAxisFirst ? 1 : 0;
+  const int end = begin + context.num_inputs() - 1;
+  const int axis_input = kAxisFirst ? 0 : end;
+  EAGERD_RETURN_IF_ERROR(RequireOneElement(context, axis_input));
+  const Tensor* position = context.value(axis_input);
   if (position == nullptr) return OkStatus();
-  Dims dims = context.shape(0).dims();
+  Dims dims = context.shape(begin).dims();
   EAGERD_ASSIGN_OR_RETURN(const int axis, NormalizeAxis(position->IntAt(0), dims.size()));
   int64_t total = 0;
-  for (int i = 0; i < pieces; ++i) {
+  for (int i = begin; i < end; ++i) {
     const Shape& piece = context.shape(i);
     if (piece.rank() == dims.size()) dims[axis] = piece.dim(axis);
     if (piece.dims() != dims) {
-      return InvalidArgument("shapes ", context.shape(0).ToString(), " and ", piece.ToString(),
+      return InvalidArgument("shapes ", context.shape(begin).ToString(), " and ", piece.ToString(),
                              " differ outside axis ", axis);
     }
     EAGERD_ASSIGN_OR_RETURN(total, AddSizes(total, dims[axis]));
   }
   dims[axis] = total;
-  return SetJoined(context, pieces, dims);
+  return SetJoined(context, begin, end, dims);
 }
 
 Status SplitShape(InferenceContext& context) {
@@ -182,10 +190,32 @@ Status StridedSliceGradShape(InferenceContext& context) {
   return slice ? RequireDims(context, 4, slice->dims) : OkStatus();
 }
 
-// What a strided slice and its gradient have after their first input.
+// The last input is broadcast to the slice, and may have more leading axes of size 1.
+Status CheckSliceAssignment(InferenceContext& context, const Shape& whole) {
+  EAGERD_ASSIGN_OR_RETURN(const auto slice, ReadSlice(context, whole));
+  if (!slice || std::ranges::count(slice->dims, 0) > 0) return OkStatus();
+  const DimSpan value = WithoutLeadingOnes(context.shape(4).dims());
+  const StatusOr<Dims> common = BroadcastDims(value, slice->dims);
+  if (common.ok() && *common == slice->dims) return OkStatus();
+  return InvalidArgument(context.Describe(4), " of shape ", context.shape(4).ToString(),
+                         " cannot be broadcast to a slice of shape ", DimsToString(slice->dims));
+}
+
+Status SliceUpdateShape(InferenceContext& context) {
+  context.SetOutput(0, context.shape(0));
+  return CheckSliceAssignment(context, context.shape(0));
+}
+
+Status SliceAssignShape(InferenceContext& context) {
+  EAGERD_RETURN_IF_ERROR(RequireStatelessValue(context, 4));
+  EAGERD_ASSIGN_OR_RETURN(const Shape* whole, context.LookUpVariable(0, context.dtype(4)));
+  return whole == nullptr ? OkStatus() : CheckSliceAssignment(context, *whole);
+}
+
+// What the ops on a strided slice have after their first input.
 SchemaBuilder AddSliceSpec(SchemaBuilder op, DTypeSet index_types) {
   for (const char* arg : {"begin", "end", "strides"}) op.HostInput(arg, "Index");
-  op.Output("output", "T").TypeAttr("T", kCopyableTypes).TypeAttr("Index", index_types);
+  op.TypeAttr("T", kCopyableTypes).TypeAttr("Index", index_types);
   for (const char* mask :
        {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
     op.IntAttr(mask, 0);
@@ -220,7 +250,15 @@ void RegisterSliceOps(OpRegistry& ops) {
       .AtLeast(2)
       .TypeAttr("T", kCopyableTypes)
       .TypeAttr("Tidx", kIndexTypes, DType::kInt32)
-      .Infer(ConcatShape);
+      .Infer(ConcatShape<false>);
+  ops.Add("Concat")
+      .HostInput("concat_dim", DType::kInt32)
+      .Input("values", "T", "N")
+      .Output("output", "T")
+      .IntAttr("N")
+      .AtLeast(2)
+      .TypeAttr("T", kCopyableTypes)
+      .Infer(ConcatShape<true>);
 
   const auto add_split = [&](const char* name) {
     return ops.Add(name)
@@ -246,10 +284,20 @@ void RegisterSliceOps(OpRegistry& ops) {
       .TypeAttr("Index", kIndexTypes)
       .Infer(SliceShape);
   AddSliceSpec(ops.Add("StridedSlice").Input("input", "T"), kIndexTypes | DTypeSet{DType::kInt16})
+      .Output("output", "T")
       .Infer(StridedSliceShape);
   AddSliceSpec(ops.Add("StridedSliceGrad").HostInput("shape", "Index"), kIndexTypes)
       .Input("dy", "T")
+      .Output("output", "T")
       .Infer(StridedSliceGradShape);
+  AddSliceSpec(ops.Add("TensorStridedSliceUpdate").Input("input", "T"), kIndexTypes)
+      .Input("value", "T")
+      .Output("output", "T")
+      .Infer(SliceUpdateShape);
+  AddSliceSpec(ops.Add("ResourceStridedSliceAssign").Input("ref", DType::kResource), kIndexTypes)
+      .Input("value", "T")
+      .Stateful()
+      .Infer(SliceAssignShape);
 }
 
 }  // namespace eagerd

@@ -20,4 +20,10 @@ struct StridedSlice {
   Dims dims;                                 // Of the result, with axes added and dropped.
 };
 
+// The sizes under which a value is broadcast to a slice.
+inline DimSpan WithoutLeadingOnes(DimSpan dims) {
+  while (!dims.empty() && dims.front() == 1) dims.remove_prefix(1);
+  return dims;
+}
+
 }  // namespace eagerd

@@ -1,6 +1,7 @@
 // Variables: making, reading and updating them.
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
+#include "runtime/ops/variable_inputs.h"
 #include "runtime/ops/variable_update.h"
 #include "runtime/ops/variant_inputs.h"
 
@@ -21,15 +22,8 @@ Status ReadShape(InferenceContext& context) {
   return OkStatus();
 }
 
-// A variable holds no handles: one that held its own would never be freed.
-Status RequireStatelessValue(InferenceContext& context) {
-  const Tensor* value = context.dtype(1) == DType::kVariant ? context.value(1) : nullptr;
-  if (value == nullptr || !Extent::Of(*value).holds_state) return OkStatus();
-  return Unimplemented("a variable can hold lists and optionals, but no resource or dataset");
-}
-
 Status AssignShape(InferenceContext& context) {
-  EAGERD_RETURN_IF_ERROR(RequireStatelessValue(context));
+  EAGERD_RETURN_IF_ERROR(RequireStatelessValue(context, 1));
   const VariableState* state = context.variable(0);
   if (state != nullptr && state->dtype != DType::kInvalid && state->dtype != context.dtype(1)) {
     return InvalidArgument("the variable holds ", NameOf(state->dtype), ", and cannot be assigned ",

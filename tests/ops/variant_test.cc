@@ -97,6 +97,15 @@ TEST_F(VariantOps, AVariableCannotHoldItsOwnHandle) {
   const Handle variable = Call("VarHandleOp").Type("dtype", TF_VARIANT).Shape("shape", {}).Run();
   EXPECT_THAT(Call("AssignVariableOp", {variable, Wrap({variable}).Run()}).Try(),
               FailsWith(TF_UNIMPLEMENTED, "no resource"));
+
+  const Handle zero = Ints({1}, {0});
+  const Handle one = Ints({1}, {1});
+  Call("AssignVariableOp", {variable, Call("Fill", {one, Reserve(1)}).Run()}).Run();
+  const Handle own = Wrap({variable}).Run();
+  EXPECT_THAT(Call("ResourceScatterUpdate", {variable, zero, own}).Try(),
+              FailsWith(TF_UNIMPLEMENTED, "no resource"));
+  EXPECT_THAT(Call("ResourceStridedSliceAssign", {variable, zero, one, one, own}).Try(),
+              FailsWith(TF_UNIMPLEMENTED, "no resource"));
 }
 
 TEST_F(VariantOps, AVariantIsNeverBytes) {

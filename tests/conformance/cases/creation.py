@@ -9,6 +9,7 @@ from values import ALL_TYPES, F32, F64, FLOAT_TYPES, I8, I32, I64, U8, array, ex
 
 def record(cases: Cases) -> None:
     fill(cases)
+    empty(cases)
     ranges(cases)
     one_hot(cases)
 
@@ -28,6 +29,16 @@ def fill(cases: Cases) -> None:
             cases.exact(op, ramp(dtype, [2, 3]))
         for value in [extremes(F32), ramp(F32, []), ramp(F32, [0, 2])]:
             cases.exact(op, value)
+
+
+def empty(cases: Cases) -> None:
+    for dtype in kernel_dtypes("Empty", "dtype"):
+        cases.exact("Empty", [2, 3], dtype=dtype, init=True)
+    for dims in [[], [0, 3], [5]]:
+        cases.exact("Empty", dims, dtype=F32, init=True)
+        cases.shaped("Empty", dims, dtype=F32)
+    for bad in [[-1], 3, [[2]], [2**31 - 1] * 3]:
+        cases.fails("Empty", bad, dtype=F32)
 
 
 def ranges(cases: Cases) -> None:

@@ -1,6 +1,6 @@
 """Ops that read the elements at some indices, or find such indices."""
 
-from oracle import Output, run
+from oracle import Output, kernel_dtypes, run
 from recorder import Cases
 from values import BOOL, C64, F32, I16, I32, I64, NUMBER_TYPES, Array, array, extremes, ramp, sample
 
@@ -11,6 +11,8 @@ def record(cases: Cases) -> None:
     gather(cases)
     gather_nd(cases)
     resource_gather(cases)
+    resource_gather_nd(cases)
+    dynamic_partition(cases)
     where(cases)
 
 
@@ -85,6 +87,38 @@ def resource_gather(cases: Cases) -> None:
     with cases.program():
         [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name="never_gathered")
         cases.fails("ResourceGather", unset, [0], dtype=F32)
+
+
+def resource_gather_nd(cases: Cases) -> None:
+    op = "ResourceGatherNd"
+    values = [ramp(dtype, [3, 2]) for dtype in kernel_dtypes(op, "dtype")]
+    for value in [*values, extremes(F32).reshape(3, 3), extremes(I64).reshape(4, 2)]:
+        with cases.program():
+            cases.exact(op, new_variable(cases, value), [[2], [0], [1]], dtype=value.dtype)
+    with cases.program():
+        variable = new_variable(cases, ramp(F32, [2, 3, 2]))
+        for indices in [0, [[0, 3]], [[-1]], [[0, 0, 0, 0]]]:
+            cases.fails(op, variable, indices, dtype=F32)
+        for picks in [[1, 2, 0], array([[[1, 2]], [[0, 1]]], I64), ramp(I32, [0, 2])]:
+            cases.exact(op, variable, picks, dtype=F32)
+    with cases.program():
+        [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name="never_picked")
+        cases.fails(op, unset, [[0]], dtype=F32)
+
+
+def dynamic_partition(cases: Cases) -> None:
+    op = "DynamicPartition"
+    for dtype in kernel_dtypes(op):
+        cases.exact(op, ramp(dtype, [4, 2]), [2, 0, 2, 0], num_partitions=3)
+    cases.exact(op, ramp(F32, [2, 3, 2]), [[0, 1, 1], [1, 0, 1]], num_partitions=2)
+    cases.exact(op, extremes(F32), sample(I32, [9], 0, 1), num_partitions=2)
+    cases.exact(op, extremes(I64), [0] * 8, num_partitions=1)
+    cases.exact(op, ramp(F32, [2]), 1, num_partitions=2)
+    cases.exact(op, 2.5, 0, num_partitions=2)
+    cases.exact(op, ramp(F32, [0, 2]), [], num_partitions=2)
+    cases.exact(op, ramp(F32, [2, 0]), [1, 1], num_partitions=2)
+    for partitions in [[0, 2], [-1, 0], [0], [[0], [0]]]:
+        cases.fails(op, ramp(F32, [2]), partitions, num_partitions=2)
 
 
 def where(cases: Cases) -> None:

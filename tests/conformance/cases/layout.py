@@ -2,7 +2,7 @@
 
 import itertools
 
-from oracle import run
+from oracle import kernel_dtypes, run
 from recorder import Cases
 from values import BOOL, C128, F16, F32, I8, I16, I64, STRING, array, extremes, ramp
 
@@ -15,6 +15,8 @@ def record(cases: Cases) -> None:
     reverse(cases)
     repeat(cases)
     pad(cases)
+    for mode in ["REFLECT", "SYMMETRIC"]:
+        mirror_pad(cases, mode)
     blocks(cases)
 
 
@@ -42,6 +44,7 @@ def reverse(cases: Cases) -> None:
         cases.exact("ReverseV2", ramp(F32, [2, 3, 4]), axes)
     cases.exact("ReverseV2", ramp(F32, []), [0])
     cases.exact("ReverseV2", ramp(F32, [0, 2]), [0, 1])
+    cases.exact("ReverseV2", ramp(F32, [0]), [3])
     for bad in [[2], [-3], [1, -1], 0]:
         cases.fails("ReverseV2", ramp(F32, [2, 3]), bad)
 
@@ -76,6 +79,35 @@ def pad(cases: Cases) -> None:
     for bad in [[[1, -1]], [1, 1], [[1, 1, 1]], [[1, 1], [1, 1]]]:
         cases.fails("Pad", ramp(F32, [2]), bad)
     cases.fails("PadV2", ramp(F32, [2]), [[1, 1]], [1.0])
+
+
+def mirror_pad(cases: Cases, mode: str) -> None:
+    for dtype in kernel_dtypes("MirrorPad"):
+        cases.exact("MirrorPad", ramp(dtype, [2, 3]), [[1, 0], [1, 2]], mode=mode)
+    for dtype in kernel_dtypes("MirrorPadGrad"):
+        cases.exact("MirrorPadGrad", ramp(dtype, [3, 6]), [[1, 0], [1, 2]], mode=mode)
+    widest = 2 if mode == "REFLECT" else 3
+    for dims, margins in [
+        ([3], array([[widest, widest]], I64)),
+        ([2, 3, 2], array([[1, 1], [widest, 1], [0, 1]])),
+        ([1, 3, 3, 1, 2], array([[0, 0], [0, 2], [2, 0], [0, 0], [0, 0]])),
+        ([2], array([[0, 0]])),
+        ([], ramp(I64, [0, 2])),
+    ]:
+        cases.exact("MirrorPad", ramp(I16, dims), margins, mode=mode)
+        padded = list(dims + margins.sum(axis=1))
+        cases.exact("MirrorPadGrad", ramp(F32, padded), margins, mode=mode)
+    for op in ["MirrorPad", "MirrorPadGrad"]:
+        for values in [extremes(F32), extremes(I8)]:
+            cases.exact(op, values, [[1, 2]], mode=mode)
+        for bad in [[[4, 0]], [[0, 4]], [[-1, 1]], [1, 1], [[1, 1, 1]], [[0, 0], [0, 0]]]:
+            cases.fails(op, ramp(F32, [3]), bad, mode=mode)
+    on_the_edge = cases.fails if mode == "REFLECT" else cases.exact
+    on_the_edge("MirrorPad", ramp(F32, [3]), [[3, 0]], mode=mode)
+    on_the_edge("MirrorPad", ramp(F32, [0]), [[0, 0]], mode=mode)
+    on_the_edge("MirrorPadGrad", ramp(F32, [4]), [[0, 2]], mode=mode)
+    cases.fails("MirrorPadGrad", ramp(F32, [0]), [[0, 0]], mode=mode)
+    cases.fails("MirrorPad", ramp(F32, [3]), [[0, 0]], mode=mode.lower())
 
 
 def blocks(cases: Cases) -> None:

@@ -5,18 +5,21 @@ The sums here are of small integers, so they are exact in any order.
 
 from typing import Any
 
+import numpy as np
 from oracle import kernel_dtypes
 from recorder import Cases
-from values import BOOL, F32, I16, I32, I64, NUMBER_TYPES, array, extremes, ramp, sample
+from values import F16, F32, I8, I16, I32, I64, array, extremes, ramp, sample
 
 from cases.gather import new_variable
 from cases.layout import SIZES
 
 
 def record(cases: Cases) -> None:
-    for op in ["ScatterNd", "TensorScatterUpdate", "TensorScatterAdd"]:
-        scatter_nd(cases, op)
-    segment_sum(cases)
+    scatter_nd(cases, "ScatterNd")
+    for mode in ["Update", "Add", "Sub", "Max", "Min"]:
+        scatter_nd(cases, f"TensorScatter{mode}")
+        resource_scatter_nd(cases, f"ResourceScatterNd{mode}")
+    long_half_sums(cases)
     sparse_to_dense(cases)
     dynamic_stitch(cases)
     for op in ["ResourceScatterAdd", "ResourceScatterSub", "ResourceScatterUpdate"]:
@@ -30,9 +33,14 @@ def scatter_nd(cases: Cases, op: str) -> None:
             return [indices, updates, dims]
         return [ramp(dtype, dims), indices, updates]
 
-    dtypes = {"ScatterNd": [*NUMBER_TYPES, BOOL], "TensorScatterUpdate": SIZES}
-    for dtype in dtypes.get(op, NUMBER_TYPES):
+    for dtype in kernel_dtypes(op):
         cases.exact(op, *args([4, 2], [[3], [0], [3]], [3, 2], dtype))
+    for values in [extremes(F32), extremes(I8), extremes(I64)]:
+        order = np.arange(len(values), dtype=I32)[::-1, None]
+        if op == "ScatterNd":
+            cases.exact(op, order // 2, values, [5])
+        else:
+            cases.exact(op, values, order, values)
     cases.exact(op, *args([2, 3], [[1, 2], [0, 1], [1, 2]], [3]))
     cases.exact(op, *args([2, 3, 2], array([[[1, 2]], [[0, 1]]], I64), [2, 1, 2]))
     cases.exact(op, *args([2, 3], ramp(I32, [0, 1]), [0, 3]))
@@ -50,24 +58,46 @@ def scatter_nd(cases: Cases, op: str) -> None:
     cases.fails(op, *args([2, 3], 1, [3]))
     cases.fails(op, *args([0, 3], [[0]], [1, 3]))
     cases.fails(op, *args([], ramp(I32, [1, 0]), [1]))
+    cases.fails(op, *args([3], ramp(I32, [1, 0]), [1, 3]))
+    cases.fails(op, *args([2, 3], [1], [3]))
 
 
-def segment_sum(cases: Cases) -> None:
-    op = "UnsortedSegmentSum"
+def resource_scatter_nd(cases: Cases, op: str) -> None:
     for dtype in kernel_dtypes(op):
-        cases.exact(op, ramp(dtype, [4, 2]), [2, 0, -1, 2], 4)
-    cases.exact(op, ramp(F32, [2, 2, 3]), array([[1, 0], [1, 1]], I64), array(2, I64))
-    cases.exact(op, ramp(F32, [3]), 1, 2)
-    cases.exact(op, 2.5, 1, 2)
-    cases.exact(op, ramp(F32, [0, 2]), [], 3)
-    cases.exact(op, ramp(F32, [2]), [-1, -5], 0)
-    cases.exact(op, extremes(F32), [0, 1, 2, 3, 4, 5, 3, 2, 1], 6)
-    cases.summed(op, sample(F32, [100, 3]), sample(I32, [100], 0, 4), 5)
-    cases.fails(op, ramp(F32, [2]), [0, 2], 2)
-    cases.fails(op, ramp(F32, [2]), [0, 0, 0], 2)
-    cases.fails(op, ramp(F32, [2]), [[0], [0]], 2)
-    cases.fails(op, ramp(F32, [2]), [0, 0], -1)
-    cases.fails(op, ramp(F32, [2]), [0, 0], [2])
+        with cases.program():
+            variable = new_variable(cases, ramp(dtype, [4, 2], start=3))
+            cases.exact(op, variable, [[3], [0], [3], [1]], ramp(dtype, [4, 2], start=2))
+            cases.exact("ReadVariableOp", variable, dtype=dtype)
+    for values in [extremes(F32), extremes(I64)]:
+        with cases.program():
+            variable = new_variable(cases, values)
+            cases.exact(op, variable, np.arange(len(values))[::-1, None], values)
+            cases.exact("ReadVariableOp", variable, dtype=values.dtype)
+    with cases.program():
+        variable = new_variable(cases, sample(F32, [3, 2]))
+        [before] = cases.exact("ReadVariableOp", variable, dtype=F32)
+        cases.fails(op, variable, [[3]], ramp(F32, [1, 2]))
+        cases.fails(op, variable, [[0, -1]], [1.0])
+        cases.fails(op, variable, [3], ramp(F32, [1, 2]))
+        cases.fails(op, variable, [1], ramp(F32, [2]))
+        cases.fails(op, variable, [[1]], ramp(F32, [2, 2]))
+        cases.fails(op, variable, [[0, 0, 0]], [1.0])
+        cases.exact(op, variable, [[[2, 1]], [[0, 0]]], [[7.0], [-7.0]])
+        cases.exact(op, variable, [[0, 2], [0, 1]], [9.0, 0.5], bad_indices_policy="IGNORE")
+        cases.exact(op, variable, [1], [[5.0, -5.0]], use_locking=False)
+        cases.exact(op, variable, ramp(I32, [0, 1]), ramp(F32, [0, 2]))
+        cases.exact("ReadVariableOp", variable, dtype=F32)
+        cases.exact("Identity", before)
+    with cases.program():
+        [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name=f"unset{op}")
+        cases.fails(op, unset, [[0]], [1.0])
+
+
+def long_half_sums(cases: Cases) -> None:
+    """In float16, a running total of ones stops growing at 2048."""
+    indices, ones = np.zeros([3000, 1], I32), np.ones(3000, F16)
+    cases.exact("ScatterNd", indices, ones, [1], answer=[array([3000], F16)])
+    cases.exact("TensorScatterAdd", ones[:1] * 2, indices, ones, answer=[array([3002], F16)])
 
 
 def sparse_to_dense(cases: Cases) -> None:

@@ -5,8 +5,9 @@ from typing import Any
 
 import oracle
 from recorder import Cases
-from values import F32, I8, I16, I32, I64, array, ramp
+from values import F32, I8, I16, I32, I64, array, extremes, ramp
 
+from cases.gather import new_variable
 from cases.layout import SIZES
 
 MASKS = ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"]
@@ -14,9 +15,11 @@ MASKS = ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axi
 
 def record(cases: Cases) -> None:
     join(cases)
+    concat(cases)
     cut(cases)
     slices(cases)
     strided_slices(cases)
+    slice_updates(cases)
     random_strided_slices(cases)
 
 
@@ -45,6 +48,19 @@ def join(cases: Cases) -> None:
     cases.fails("ConcatV2", [ramp(F32, [2, 3]), ramp(F32, [2, 2])], 0)
     cases.fails("ConcatV2", [ramp(F32, [2, 3]), ramp(F32, [3])], 0)
     cases.fails("ConcatV2", [1.0, 2.0], 0)
+
+
+def concat(cases: Cases) -> None:
+    for dtype in oracle.kernel_dtypes("Concat"):
+        cases.exact("Concat", 1, [ramp(dtype, [2, 1]), ramp(dtype, [2, 2], start=5)])
+    for position in [0, -1, [1]]:
+        cases.exact("Concat", position, [ramp(F32, [2, 3], start) for start in [0, 10, 20]])
+    for values in [extremes(F32), extremes(I64)]:
+        cases.exact("Concat", 0, [values, values[:0], values[:3]])
+    cases.exact("Concat", 1, [ramp(F32, [0, 2]), ramp(F32, [0, 3])])
+    for position in [0, 2, -3, [0, 1]]:
+        cases.fails("Concat", position, [ramp(F32, [2, 3]), ramp(F32, [2, 2])])
+    cases.fails("Concat", 0, [1.0, 2.0])
 
 
 def cut(cases: Cases) -> None:
@@ -111,6 +127,57 @@ def strided_slices(cases: Cases) -> None:
     cases.fails("StridedSliceGrad", [-3], [0], [2], [1], ramp(F32, [2]))
 
 
+def slice_updates(cases: Cases) -> None:
+    def update(whole: Any, *args: Any, **masks: int) -> None:
+        with cases.program():
+            cases.exact("TensorStridedSliceUpdate", whole, *args, **masks)
+            variable = new_variable(cases, whole)
+            [before] = cases.exact("ReadVariableOp", variable, dtype=whole.dtype)
+            cases.exact("ResourceStridedSliceAssign", variable, *args, **masks)
+            cases.exact("ReadVariableOp", variable, dtype=whole.dtype)
+            cases.exact("Identity", before)
+
+    for dtype in oracle.kernel_dtypes("TensorStridedSliceUpdate"):
+        update(ramp(dtype, [3, 2]), [0, 1], [3, -3], [2, -1], ramp(dtype, [2, 2], start=21))
+    whole = ramp(F32, [3, 4])
+    for dims in [[], [4], [2, 1], [1, 1, 2, 4]]:
+        update(whole, array([1], I64), [3], [1], ramp(F32, dims, start=20))
+    update(
+        whole,
+        [0, 1],
+        [0, 2],
+        [1, 1],
+        ramp(F32, [1, 3], 20),
+        begin_mask=1,
+        end_mask=1,
+        shrink_axis_mask=2,
+    )
+    update(whole, [0, 0], [0, 0], [1, 1], ramp(F32, [4, 1], 20), ellipsis_mask=1, new_axis_mask=2)
+    update(whole, [1], [1], [1], ramp(F32, [5]))
+    update(ramp(F32, []), [], [], [], 2.5)
+    update(ramp(F32, [0, 2]), [0], [1], [1], 2.5)
+    for values in [extremes(F32), extremes(I64)]:
+        update(values, [0], [0], [-1], values, begin_mask=1, end_mask=1)
+
+    with cases.program():
+        variable = new_variable(cases, whole)
+        for op, target in [
+            ("TensorStridedSliceUpdate", whole),
+            ("ResourceStridedSliceAssign", variable),
+        ]:
+            for dims in [[3], [2, 2, 4], [3, 4]]:
+                cases.fails(op, target, [0], [2], [1], ramp(F32, dims))
+            cases.fails(op, target, [0], [2], [0], 1.0)
+            cases.fails(op, target, [3], [4], [1], 1.0, shrink_axis_mask=1)
+        cases.fails("ResourceStridedSliceAssign", variable, [0], [2], [1], 1)
+        # The value is the variable's own buffer.
+        [own] = cases.exact("ReadVariableOp", variable, dtype=F32)
+        cases.exact("ResourceStridedSliceAssign", variable, [2], [-4], [-1], own)
+        cases.exact("ReadVariableOp", variable, dtype=F32)
+        [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name="never_sliced")
+        cases.fails("ResourceStridedSliceAssign", unset, [0], [1], [1], 1.0)
+
+
 def random_strided_slices(cases: Cases) -> None:
     """The masks interact in more ways than a list by hand would cover."""
     generator = random.Random(1)
@@ -132,3 +199,6 @@ def random_strided_slices(cases: Cases) -> None:
         with cases.program():
             [part] = cases.exact("StridedSlice", *args, **masks)
             cases.exact("StridedSliceGrad", dims, begin, end, strides, part, **masks)
+            cases.exact(
+                "TensorStridedSliceUpdate", ramp(I8, dims, 65), begin, end, strides, part, **masks
+            )

@@ -82,6 +82,8 @@ def moving(cases: Cases) -> None:
         ("GatherV2", [[2, 2, 0], 0], {}),
         ("GatherNd", [[[1], [0]]], {}),
         ("StridedSlice", [[2], [0], [-1]], {}),
+        ("Roll", [1, 0], {}),
+        ("DynamicPartition", [[1, 0, 1]], {"num_partitions": 2}),
         ("SplitV", [[1, 2], 0], {"num_split": 2}),
     ]
     for op, arguments, attrs in calls:
@@ -99,6 +101,13 @@ def moving(cases: Cases) -> None:
         check(*cases.exact("SelectV2", [False, True], pair, two))
         check(*cases.exact("Select", False, one, two))
         check(*cases.exact("DynamicStitch", [[2, 0], 1], [pair, two]))
+        check(*cases.exact("OneHot", [1, 5], 2, one, two))
+        [variable] = cases.exact("VarHandleOp", dtype=VARIANT, shape=[2], shared_name="lists")
+        cases.exact("AssignVariableOp", variable, pair)
+        cases.exact("ResourceScatterUpdate", variable, 0, two)
+        check(*cases.exact("ReadVariableOp", variable, dtype=VARIANT))
+        cases.exact("ResourceStridedSliceAssign", variable, [1], [2], [1], two)
+        check(*cases.exact("ReadVariableOp", variable, dtype=VARIANT))
 
     with cases.program():
         [variable] = cases.exact("VarHandleOp", dtype=VARIANT, shape=[], shared_name="list")

@@ -1,0 +1,124 @@
+#include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/first_occurrences.h"
+#include "runtime/kernels/formula.h"
+#include "runtime/kernels/row_indices.h"
+
+namespace eagerd {
+namespace {
+
+// Makes the first output the slices of the first input at some positions along an axis.
+Status OutputSlices(KernelContext& context, int axis, const Tensor& positions) {
+  const Tensor& input = context.input(0);
+  Dims dims = input.shape().dims();
+  dims[axis] = positions.num_elements();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor slices, context.Allocate(input.dtype(), dims));
+  context.SetOutput(0, slices);
+  const auto [outer, length, inner] = AxisLayout::Of(input.shape(), axis);
+  return context.stream().Gather({1, outer, length, dims[axis], inner}, input, positions, slices);
+}
+
+Status OutputNumbers(KernelContext& context, int output, const Tensor& numbers) {
+  EAGERD_ASSIGN_OR_RETURN(Tensor result, Converted(context, numbers, context.output_dtype(output)));
+  context.SetOutput(output, std::move(result));
+  return OkStatus();
+}
+
+// The numbers in [0, count) that pass the test, as int64.
+template <typename Test>
+StatusOr<Tensor> PositionsWhere(const KernelContext& context, int64_t count, Test test) {
+  int64_t passed = 0;
+  for (int64_t i = 0; i < count; ++i) passed += test(i) ? 1 : 0;
+  EAGERD_ASSIGN_OR_RETURN(Tensor positions, context.AllocateOnHost(DType::kInt64, {passed}));
+  int64_t* next = positions.elements<int64_t>().data();
+  for (int64_t i = 0; i < count; ++i) {
+    if (test(i)) *next++ = i;
+  }
+  return positions;
+}
+
+Status Unique(KernelContext& context) {
+  const int rank = context.input(0).shape().rank();
+  const bool has_axis = context.num_inputs() > 1 && context.input(1).num_elements() > 0;
+  const int axis = has_axis ? (context.input(1).IntAt(0) + rank) % rank : 0;
+  EAGERD_ASSIGN_OR_RETURN(const Tensor found, FirstOccurrences(context, context.input(0), axis));
+  const absl::Span<int64_t> numbers = found.elements<int64_t>();
+  const int64_t length = found.num_elements();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor distinct, PositionsWhere(context, length, [&](int64_t i) {
+                            return numbers[i] == i;
+                          }));
+  EAGERD_RETURN_IF_ERROR(OutputSlices(context, axis, distinct));
+
+  // From positions in the input to positions in the result.
+  for (int64_t i = 0, next = 0; i < length; ++i) {
+    numbers[i] = numbers[i] == i ? next++ : numbers[numbers[i]];
+  }
+  EAGERD_RETURN_IF_ERROR(OutputNumbers(context, 1, found));
+  if (context.num_outputs() < 3) return OkStatus();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor counts, CountRows(context, found, distinct.num_elements()));
+  return OutputNumbers(context, 2, counts);
+}
+
+// With y put before x, an element of x that is not in y first occurs after all of y.
+Status ListDiff(KernelContext& context) {
+  const Tensor& x = context.input(0);
+  const Tensor& y = context.input(1);
+  const int64_t start = y.num_elements();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor both,
+                          context.Allocate(x.dtype(), {start + x.num_elements()}));
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(y, View(both, {start})));
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(x, View(both).Slice(0, start, x.num_elements())));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor found, FirstOccurrences(context, both, 0));
+  const absl::Span<int64_t> firsts = found.elements<int64_t>().subspan(start);
+  EAGERD_ASSIGN_OR_RETURN(
+      const Tensor kept,
+      PositionsWhere(context, x.num_elements(), [&](int64_t i) { return firsts[i] >= start; }));
+  EAGERD_RETURN_IF_ERROR(OutputSlices(context, 0, kept));
+  return OutputNumbers(context, 1, kept);
+}
+
+// Where each value's bin lies in the output, or outside it if there is no such bin.
+StatusOr<Tensor> BinPositions(const KernelContext& context) {
+  const Tensor& values = context.input(0);
+  const Shape& bins = context.output_shape(0);
+  if (bins.rank() == 1) return values;
+  EAGERD_ASSIGN_OR_RETURN(const Tensor rows, Iota(context, bins.dim(0)));
+  EAGERD_ASSIGN_OR_RETURN(Tensor positions, context.Allocate(DType::kInt64, values.shape().dims()));
+  EAGERD_RETURN_IF_ERROR(
+      context.Map(positions, {values, View(rows, {bins.dim(0), 1})}, [&](Value value, Value row) {
+        const Value bin = Cast(value, DType::kInt64);
+        return Select(bin < bins.dim(1), row * bins.dim(1) + bin, -1);
+      }));
+  return positions;
+}
+
+// A binary count is 1 if a value occurs at all, whatever its weights.
+Status FillBins(KernelContext& context, bool is_binary) {
+  const Tensor& bins = context.output(0);
+  EAGERD_RETURN_IF_ERROR(context.FillZero(bins));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor positions, BinPositions(context));
+  Tensor weights = context.input(2);
+  if (is_binary || weights.num_elements() == 0) {
+    EAGERD_ASSIGN_OR_RETURN(weights, Ones(context, bins.dtype(), positions.num_elements()));
+  }
+  return context.stream().Scatter(is_binary ? ScatterMode::kAssign : ScatterMode::kAdd,
+                                  bins.num_elements(), 1, positions, weights, bins);
+}
+
+Status Bincount(KernelContext& context) { return FillBins(context, /*is_binary=*/false); }
+
+Status DenseBincount(KernelContext& context) {
+  return FillBins(context, context.attr<bool>("binary_output"));
+}
+
+}  // namespace
+
+void RegisterCountingKernels(KernelRegistry& kernels) {
+  for (const char* op : {"Unique", "UniqueV2", "UniqueWithCounts", "UniqueWithCountsV2"}) {
+    kernels.Add(op, Unique).SetsOwnOutputs().HostOnly();
+  }
+  kernels.Add("ListDiff", ListDiff).SetsOwnOutputs().HostOnly();
+  kernels.Add("Bincount", Bincount);
+  kernels.Add("DenseBincount", DenseBincount);
+}
+
+}  // namespace eagerd
