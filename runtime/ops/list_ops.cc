@@ -183,9 +183,10 @@ void RegisterListOps(OpRegistry& ops) {
       .Infer(PopShape);
   add("TensorListGetItem")
       .HostInput("index", kInt32)
-      .HostInput("element_shape", kInt32)
+      .HostInput("element_shape", "Tshape")
       .Output("item", "element_dtype")
       .TypeAttr("element_dtype", kAllTypes)
+      .TypeAttr("Tshape", kIndexTypes, kInt32)
       .Infer(GetItemShape);
   add("TensorListSetItem")
       .HostInput("index", kInt32)

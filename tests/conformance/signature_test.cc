@@ -44,11 +44,23 @@ std::vector<std::string> Facts(const tf::OpDef& op) {
   return facts;
 }
 
+// What TensorFlow 2.22 has and the recorded release lacks.
+void AddLaterAttrs(std::map<std::string, tf::OpDef>& ops) {
+  tf::OpDef& get_item = ops.at("TensorListGetItem");
+  get_item.mutable_input_arg(2)->clear_type();
+  get_item.mutable_input_arg(2)->set_type_attr("Tshape");
+  tf::OpDef::AttrDef& shape_type = *get_item.add_attr();
+  shape_type.set_name("Tshape");
+  shape_type.set_type("type");
+  shape_type.mutable_default_value()->set_type(tf::DT_INT32);
+}
+
 TEST(Signatures, AreTensorFlows) {
   std::map<std::string, tf::OpDef> recorded;
   for (const auto& [family, recording] : Recordings()) {
     recorded.insert(recording.op_defs.begin(), recording.op_defs.end());
   }
+  AddLaterAttrs(recorded);
   const tf::OpList ops = AllOps();
   ASSERT_GT(ops.op_size(), 100);
   for (const tf::OpDef& op : ops.op()) {

@@ -48,6 +48,12 @@ TEST_F(VariantOps, UnsetElementsCostNothing) {
               FailsWith(TF_RESOURCE_EXHAUSTED, ""));
 }
 
+TEST_F(VariantOps, AnUnsetElementTakesAShapeOfEitherIndexType) {
+  const Handle list = ListOp("TensorListReserve", {Int(-1), Int(1)}).Run();
+  const Handle shape = Call("Cast", {Ints({1}, {2})}).Type("DstT", TF_INT64).Run();
+  EXPECT_THAT(Read(ListOp("TensorListGetItem", {list, Int(0), shape}).Run()), ElementsAre(0, 0));
+}
+
 TEST_F(VariantOps, CountlessEmptyRowsAreRefused) {
   const Handle rows = Floats({kHighest, 0}, {});
   std::vector<Handle> outputs;
