@@ -3,8 +3,9 @@
 //   optional  One byte: whether it has a value.
 //   list      As varints: the number of unset elements, their indices, the element type and the
 //             maximum size. Then the element shape, as a TensorShapeProto.
+//   matrix    Two int32: 1, for "checked", and the type of the values.
 //
-// An element with no type name is an empty variant.
+// A boxed or a ragged tensor has none. An element with no type name is an empty variant.
 #include "runtime/core/variant_encoding.h"
 
 #include <google/protobuf/io/coded_stream.h>
@@ -12,6 +13,7 @@
 #include <algorithm>
 
 #include "runtime/core/optional.h"
+#include "runtime/core/tensor_group.h"
 #include "runtime/core/tensor_list.h"
 
 namespace eagerd {
@@ -23,6 +25,18 @@ using Data = tf::VariantTensorDataProto;
 
 constexpr char kListType[] = "tensorflow::TensorList";
 constexpr char kOptionalType[] = "tensorflow::data::Optional";
+
+struct GroupType {
+  std::string_view name;
+  std::string_view kind;
+  StatusOr<VariantElement> (*create)(Tensors);
+};
+constexpr GroupType kGroupTypes[] = {
+    {"tensorflow::Tensor", BoxedTensor::kKind, BoxedTensor::Create},
+    {"RaggedTensorVariant", RaggedTensor::kKind, RaggedTensor::Create},
+    {"tensorflow::CSRSparseMatrix", CsrMatrix::kKind, CsrMatrix::Create}};
+
+constexpr char kWhatTravels[] = "only tensor lists, optionals, and sparse and ragged tensors can";
 
 void AppendVarint(std::string& bytes, uint64_t number) {
   uint8_t buffer[10];
@@ -59,14 +73,28 @@ class Encoder {
   Status Encode(const Variant* variant, Data& data) {
     if (variant == nullptr) return OkStatus();
     if (const auto* list = dynamic_cast<const TensorList*>(variant)) return Encode(*list, data);
+    if (const auto* group = dynamic_cast<const TensorGroup*>(variant)) return Encode(*group, data);
     const auto* optional = dynamic_cast<const Optional*>(variant);
     if (optional == nullptr) {
       return InvalidArgument("this ", variant->kind(), " cannot leave its task: of all variants, ",
-                             "only tensor lists and optionals can");
+                             kWhatTravels);
     }
     data.set_type_name(kOptionalType);
     data.set_metadata(std::string(1, static_cast<char>(optional->value().has_value())));
     for (const Tensor& tensor : optional->value().value_or(Tensors())) {
+      EAGERD_RETURN_IF_ERROR(Encode(tensor, *data.add_tensors()));
+    }
+    return OkStatus();
+  }
+
+  Status Encode(const TensorGroup& group, Data& data) {
+    const GroupType* type = std::ranges::find(kGroupTypes, group.kind(), &GroupType::kind);
+    data.set_type_name(std::string(type->name));
+    if (const auto* matrix = dynamic_cast<const CsrMatrix*>(&group)) {
+      const int32_t metadata[] = {1, static_cast<int32_t>(matrix->values().dtype())};
+      data.set_metadata(metadata, sizeof(metadata));
+    }
+    for (const Tensor& tensor : group.tensors()) {
       EAGERD_RETURN_IF_ERROR(Encode(tensor, *data.add_tensors()));
     }
     return OkStatus();
@@ -135,10 +163,11 @@ class Decoder {
   StatusOr<VariantElement> Decode(const Data& data) const {
     if (data.type_name().empty()) return VariantElement();
     const bool is_list = data.type_name() == kListType;
-    if (!is_list && data.type_name() != kOptionalType) {
-      return InvalidArgument(
-          "a variant of type '", data.type_name().substr(0, 100),
-          "' cannot come from another task: only tensor lists and optionals can");
+    const GroupType* group = std::ranges::find(kGroupTypes, data.type_name(), &GroupType::name);
+    const bool is_group = group != std::end(kGroupTypes);
+    if (!is_list && !is_group && data.type_name() != kOptionalType) {
+      return InvalidArgument("a variant of type '", data.type_name().substr(0, 100),
+                             "' cannot come from another task: ", kWhatTravels);
     }
     if (depth_ == kMaxNesting) return Malformed("its lists and optionals nest too deep");
     Tensors tensors;
@@ -146,6 +175,7 @@ class Decoder {
       EAGERD_ASSIGN_OR_RETURN(tensors.emplace_back(),
                               Decoder(allocator_, depth_ + 1).Decode(proto));
     }
+    if (is_group) return group->create(std::move(tensors));
     if (is_list) return DecodeList(data.metadata(), std::move(tensors));
     if (data.metadata().size() != 1) return Malformed("an optional's metadata is not one byte");
     if (data.metadata()[0] == 0) return Seal(std::make_shared<Optional>(std::nullopt));

@@ -1,4 +1,4 @@
-// The elements of variant tensors in a TensorProto. Only lists and optionals can be encoded.
+// The elements of variant tensors in a TensorProto. Only containers can be encoded.
 #pragma once
 
 #include "runtime/core/tensor_encoding.h"

@@ -4,7 +4,8 @@
 
 #include "eagerd/tf/graph.pb.h"
 #include "runtime/core/attr_encoding.h"
-#include "runtime/core/tensor_encoding.h"
+#include "runtime/core/container.h"
+#include "runtime/data/constant.h"
 #include "runtime/data/stage.h"
 #include "runtime/ops/function_library.h"
 #include "runtime/ops/registry.h"
@@ -20,7 +21,8 @@ const char* DummyFor(std::string_view argument) {
 
 class GraphWriter {
  public:
-  explicit GraphWriter(Allocator& allocator) : allocator_(allocator), charge_(allocator) {}
+  explicit GraphWriter(const KernelContext& context)
+      : context_(context), charge_(context.device().allocator()) {}
 
   StatusOr<std::string> Serialize(const Tensor& dataset) {
     tf::NodeDef result;
@@ -36,7 +38,7 @@ class GraphWriter {
  private:
   // These return the name of the node that gives the value.
   StatusOr<std::string> AddValue(const Tensor& value, int depth) {
-    if (kValueTypes.contains(value.dtype())) return AddConstant(value);
+    if (!Extent::Of(value).holds_state) return AddConstant(value);
     const auto* dataset = AsVariant<Dataset>(value);
     if (dataset == nullptr || !dataset->parts().recipe) {
       return Unimplemented("a dataset that holds a ", NameOf(value.dtype()),
@@ -74,14 +76,11 @@ class GraphWriter {
   }
 
   StatusOr<std::string> AddConstant(const Tensor& value) {
-    EAGERD_ASSIGN_OR_RETURN(const Tensor content, EncodeContent(value, allocator_));
     tf::NodeDef node;
     node.set_op("Const");
     EncodeAttr(value.dtype(), (*node.mutable_attr())["dtype"]);
     tf::TensorProto& proto = *(*node.mutable_attr())["value"].mutable_tensor();
-    proto.set_dtype(static_cast<tf::DataType>(value.dtype()));
-    ShapeToProto({value.shape().dims()}, *proto.mutable_tensor_shape());
-    proto.set_tensor_content(content.data(), content.byte_size());
+    EAGERD_RETURN_IF_ERROR(EncodeConstant(context_, value, proto));
     return AddNode(std::move(node));
   }
 
@@ -101,7 +100,7 @@ class GraphWriter {
     return charge_.Set(bytes_);
   }
 
-  Allocator& allocator_;
+  const KernelContext& context_;
   tf::GraphDef graph_;
   std::map<const Dataset*, std::string> written_;
   std::set<std::string> functions_;
@@ -112,7 +111,7 @@ class GraphWriter {
 Status ToGraph(KernelContext& context) {
   EAGERD_RETURN_IF_ERROR(Dataset::In(context.input(0)).status());
   EAGERD_ASSIGN_OR_RETURN(const std::string graph,
-                          GraphWriter(context.device().allocator()).Serialize(context.input(0)));
+                          GraphWriter(context).Serialize(context.input(0)));
   return SetStringResult(context, graph);
 }
 

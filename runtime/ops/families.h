@@ -33,6 +33,13 @@
   X(Optional) \
   X(List) \
   X(ListConversion) \
+  X(Ragged) \
+  X(Sparse) \
+  X(SparseMath) \
+  X(SparseSet) \
+  X(SparseSerialization) \
+  X(SparseMatrix) \
+  X(Ctc) \
   X(Window) \
   X(Normalization) \
   X(Fused) \

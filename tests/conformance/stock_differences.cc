@@ -20,6 +20,7 @@ constexpr char kOneDnnOnly[] = "TensorFlow runs the _Mkl ops only where its opti
     {"Conformance.OnTheCpu/random_", "NOT_FOUND: StatelessRandomUniformIntV2", kNoKernel},
     {"Conformance.OnTheCpu/reduction_", "(float16[1000,2,3]", "TensorFlow sums in half precision"},
     {"Conformance.OnTheCpu/vector_", ", CumulativeLogsumexp(float32[3]", kWrongAnswer},
+    {"Conformance.OnTheCpu/sparse_math_", "float16[3000]", "TensorFlow sums in half precision"},
     {"Conformance.OnTheCpu/variable_", "step 5, VarIsInitializedOp(step 4:0)",
      "the default container is named after the job, and so is not 'localhost'"},
 

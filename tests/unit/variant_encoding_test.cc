@@ -5,6 +5,7 @@
 
 #include "runtime/core/optional.h"
 #include "runtime/core/tensor_encoding.h"
+#include "runtime/core/tensor_group.h"
 #include "runtime/core/tensor_list.h"
 
 namespace eagerd {
@@ -103,6 +104,57 @@ TEST(VariantEncoding, DamagedMetadataGivesAnErrorOrASoundList) {
     EXPECT_EQ(list.contents().tensors, 1);
   }
   EXPECT_GT(refused, 1000);
+}
+
+Tensor Vector(DType dtype, DimSpan values) {
+  return *Tensor::FromInts(dtype, {static_cast<int64_t>(values.size())}, values);
+}
+
+// Decodes `group` with one of its tensors replaced, or removed if the replacement is not valid.
+Status DecodeWith(const VariantElement& group, int index, const Tensor& replacement) {
+  tf::TensorProto proto = *Encode(*VariantScalar(group));
+  auto& tensors = *proto.mutable_variant_val(0)->mutable_tensors();
+  if (replacement.valid()) {
+    tensors[index] = *Encode(replacement);
+  } else {
+    tensors.DeleteSubrange(index, 1);
+  }
+  return TensorFromProto(proto, HeapAllocator()).status();
+}
+
+TEST(VariantEncoding, RefusesARaggedTensorWhoseSplitsDoNotFit) {
+  constexpr DType kInt64 = DType::kInt64;
+  const VariantElement ragged = *RaggedTensor::Create(
+      {Vector(kInt64, {0, 2}), Vector(kInt64, {0, 1, 3}), Vector(DType::kInt8, {7, 8, 9})});
+  EXPECT_EQ(DecodeWith(ragged, 1, Vector(kInt64, {0, 3, 3})), OkStatus());
+  for (const Tensor& splits :
+       {Vector(kInt64, {}), Vector(kInt64, {1, 1, 3}), Vector(kInt64, {0, 3}),
+        Vector(kInt64, {0, 4, 3}), Vector(kInt64, {0, 1, 4}), Vector(DType::kInt8, {0, 1, 3}),
+        Tensor()}) {
+    EXPECT_TRUE(absl::IsInvalidArgument(DecodeWith(ragged, 1, splits)));
+  }
+  EXPECT_TRUE(absl::IsInvalidArgument(DecodeWith(ragged, 2, *Tensor::FromInts(kInt64, {}, {3}))));
+  const VariantElement box = *BoxedTensor::Create({Vector(kInt64, {1})});
+  EXPECT_TRUE(absl::IsInvalidArgument(DecodeWith(box, 0, Tensor())));
+}
+
+TEST(VariantEncoding, RefusesASparseMatrixWhosePartsDoNotFit) {
+  const auto ints = [](DimSpan values) { return Vector(DType::kInt32, values); };
+  const auto dims = [](DimSpan values) { return Vector(DType::kInt64, values); };
+  const Tensor values(DType::kFloat32, *Shape::Create({3}), ints({0, 0, 0}).buffer());
+  const VariantElement matrix = *CsrMatrix::Create(
+      {dims({2, 2, 3}), ints({0, 1, 3}), ints({0, 1, 1, 0, 0, 2}), ints({2, 0, 1}), values});
+  EXPECT_EQ(DecodeWith(matrix, 0, dims({2, 2, 4})), OkStatus());
+  const std::pair<int, Tensor> faults[] = {{0, dims({2})},        {0, dims({2, 3})},
+                                           {0, dims({2, -1, 3})}, {0, dims({2, INT64_MAX, 3})},
+                                           {0, dims({2, 2, 2})},  {1, ints({0, 4, 3})},
+                                           {1, ints({0, 2, 3})},  {2, ints({0, 2, 1, 0, 0, 2})},
+                                           {2, ints({0, 1, 1})},  {3, ints({2, -1, 1})},
+                                           {3, ints({2, 0})},     {4, ints({1, 2, 3})},
+                                           {4, Tensor()}};
+  for (const auto& [index, part] : faults) {
+    EXPECT_TRUE(absl::IsInvalidArgument(DecodeWith(matrix, index, part))) << index;
+  }
 }
 
 }  // namespace
