@@ -1,4 +1,6 @@
 add_subdirectory(core)
+add_subdirectory(checkpoint)
+add_subdirectory(files)
 add_subdirectory(ops)
 add_subdirectory(device)
 add_subdirectory(data)

@@ -58,6 +58,11 @@ void AddServeFlags(CLI::App& command, ServeOptions& options) {
       ->type_name("FILE")
       ->envname("EAGERD_SERVER_DEF");
   command
+      .add_option("--data-dir", options.worker.data_directory,
+                  "The folder where clients may save and restore checkpoints (default: none)")
+      ->type_name("FOLDER")
+      ->envname("EAGERD_DATA_DIR");
+  command
       .add_flag("--insecure", options.insecure,
                 "Allow an address other than loopback, with no encryption or authentication")
       ->envname("EAGERD_INSECURE");

@@ -54,7 +54,9 @@ void LogFromGrpc(gpr_log_func_args* entry) {
 
 Status Serve(const ServeOptions& options) {
   const int signal_fd = CatchStopSignals();
-  if (options.parent_fd >= 0) umask(S_IRWXG | S_IRWXO);  // Its socket is for its parent alone.
+  std::signal(SIGXFSZ, SIG_IGN);  // A save that passes the limit on file sizes just fails.
+  const mode_t usual_mask = umask(S_IRWXG | S_IRWXO);
+  if (options.parent_fd < 0) umask(usual_mask);  // Otherwise its socket is for its parent alone.
   EAGERD_ASSIGN_OR_RETURN(const std::optional<ClusterSpec> cluster, ReadCluster(options));
   EAGERD_ASSIGN_OR_RETURN(Address address,
                           ChooseListenAddress(options.listen, cluster, options.insecure));
@@ -70,6 +72,7 @@ Status Serve(const ServeOptions& options) {
   gpr_set_log_function(LogFromGrpc);
   WorkerServer server(*worker);
   EAGERD_ASSIGN_OR_RETURN(address, server.Start(address));
+  umask(usual_mask);
   if (!address.IsLocalOnly()) spdlog::warn("anyone who can reach this port can use the worker");
   spdlog::info("eagerd {}{} listening on {}", EAGERD_VERSION,
                task ? Cat(" (", task->Name().ToString(), ")") : "", address.ToString());

@@ -7,6 +7,7 @@
 #include "absl/random/random.h"
 #include "runtime/core/version.h"
 #include "runtime/cpu/machine.h"
+#include "runtime/files/data_directory.h"
 #include "runtime/kernels/builtin_kernels.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/ops/registry.h"
@@ -57,6 +58,9 @@ void DescribeDevice(Device& device, v1::DeviceInfo& info) {
 StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
                                                  std::optional<TaskId> task) {
   EAGERD_ASSIGN_OR_RETURN(const PluginConfig config, PluginConfig::Parse(options.plugins));
+  StatusOr<std::unique_ptr<DataDirectory>> data_directory = std::unique_ptr<DataDirectory>();
+  if (!options.data_directory.empty()) data_directory = DataDirectory::Open(options.data_directory);
+  if (!data_directory.ok()) return Annotate(data_directory.status(), "--data-dir");
   DeviceList devices;
   EAGERD_ASSIGN_OR_RETURN(devices.emplace_back(), CreateCpuDevice(options.cpu, config));
 
@@ -70,9 +74,11 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
   } else {
     spdlog::info("no GPU, serving the CPU only: {}", ToStd(gpus.status().message()));
   }
-  return std::make_unique<Worker>(
+  auto worker = std::make_unique<Worker>(
       std::move(devices), std::move(task),
       options.cpu.threads > 0 ? options.cpu.threads : cpu::UsableProcessors());
+  worker->data_directory_ = *std::move(data_directory);
+  return worker;
 }
 
 Worker::Worker(DeviceList devices, std::optional<TaskId> task, int threads)

@@ -27,6 +27,7 @@
   X(Linalg) \
   X(Nn) \
   X(Variable) \
+  X(Checkpoint) \
   X(Optimizer) \
   X(Debug) \
   X(String) \

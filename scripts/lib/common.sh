@@ -44,6 +44,7 @@ build() {
     libfarmhash-dev \
     libabsl-dev libc-ares-dev libcli11-dev libdnnl-dev libeigen3-dev libgmock-dev libgrpc++-dev \
     libgtest-dev libprotobuf-dev libre2-dev libspdlog-dev libssl-dev nlohmann-json3-dev zlib1g-dev
+  install_packages libisal-dev libsnappy-dev
   if [[ ! -f build/build.ninja ]]; then
     cmake -S . -B build -G Ninja -DEAGERD_WERROR="${CI:-OFF}" >&2
   fi

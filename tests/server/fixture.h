@@ -2,11 +2,9 @@
 
 #include <gmock/gmock.h>
 
-#include <filesystem>
-#include <fstream>
-
 #include "tests/support/c_api.h"
 #include "tests/support/process.h"
+#include "tests/support/temp_folder.h"
 #include "wire/channel.h"
 
 namespace eagerd::testing {
@@ -40,22 +38,5 @@ inline Strings EndlessFunctions() {
   }
   return functions;
 }
-
-class TempFolder {
- public:
-  TempFolder() {
-    if (mkdtemp(path_.data()) == nullptr) throw std::system_error(errno, std::generic_category());
-  }
-  ~TempFolder() { std::filesystem::remove_all(path_); }
-
-  const std::string& path() const { return path_; }
-  std::string Write(const std::string& name, const std::string& content) const {
-    std::ofstream(path_ + "/" + name, std::ios::binary) << content;
-    return path_ + "/" + name;
-  }
-
- private:
-  std::string path_ = "/tmp/eagerd-test-XXXXXX";
-};
 
 }  // namespace eagerd::testing

@@ -1,0 +1,1 @@
+eagerd_library(eagerd_files DEPS eagerd_checkpoint)
