@@ -50,4 +50,26 @@ class SharedResources : public std::enable_shared_from_this<SharedResources> {
   std::map<ResourceName, ResourceElement> resources_;
 };
 
+// What a resource tensor holds for one of those. It finds whichever has the name at the time, and
+// does not keep that alive.
+class SharedHandle final : public Resource {
+ public:
+  SharedHandle(SharedResources& owner, ResourceName name)
+      : owner_(owner.weak_from_this()), name_(std::move(name)) {}
+
+  const std::string& name() const { return name_.name; }
+  ResourceElement Find() const {
+    const std::shared_ptr<SharedResources> owner = owner_.lock();
+    return owner == nullptr ? nullptr : owner->Find(name_);
+  }
+  bool Erase() const {
+    const std::shared_ptr<SharedResources> owner = owner_.lock();
+    return owner != nullptr && owner->Erase(name_);
+  }
+
+ private:
+  const std::weak_ptr<SharedResources> owner_;
+  const ResourceName name_;
+};
+
 }  // namespace eagerd

@@ -6,6 +6,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "absl/strings/numbers.h"
 #include "runtime/core/attr_encoding.h"
+#include "runtime/exec/references.h"
 
 namespace eagerd {
 namespace {
@@ -48,6 +49,7 @@ class Builder {
     EAGERD_RETURN_IF_ERROR(ResolveResults());
     EAGERD_ASSIGN_OR_RETURN(const std::vector<bool> needed, FindNeededNodes());
     Prune(order, needed);
+    EAGERD_RETURN_IF_ERROR(ReplaceReferences(graph_));
     EAGERD_RETURN_IF_ERROR(AssignFrames(graph_));
     return std::move(graph_);
   }

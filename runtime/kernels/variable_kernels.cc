@@ -1,12 +1,13 @@
 #include "runtime/device/kernel_registry.h"
+#include "runtime/device/shared_resources.h"
 #include "runtime/kernels/variable_update.h"
+#include "runtime/ops/shared_names.h"
 
 namespace eagerd {
 namespace {
 
 // The one shared name that is never shared. The empty name is a name like any other.
 constexpr std::string_view kAnonymousName = "cd2c89b7-88b7-44c8-ad83-06c2a9158347";
-constexpr std::string_view kDefaultContainer = "localhost";
 
 std::shared_ptr<Variable> FindOrMakeVariable(const KernelContext& context) {
   const auto& name = context.attr<std::string>("shared_name");
@@ -16,9 +17,7 @@ std::shared_ptr<Variable> FindOrMakeVariable(const KernelContext& context) {
     variable->value = Tensor(context.attr<DType>("dtype"), context.output_shape(0), nullptr);
     return variable;
   }
-  std::string container = context.attr<std::string>("container");
-  if (container.empty()) container = kDefaultContainer;
-  return context.shared_variables().FindOrMake(context.device(), std::move(container), name);
+  return context.shared_variables().FindOrMake(context.device(), ContainerOf(context.op()), name);
 }
 
 Status MakeHandle(KernelContext& context) {
@@ -38,11 +37,20 @@ Status Assign(KernelContext& context) {
   return OkStatus();
 }
 
-// A named variable keeps its entry, so that old and new handles still meet in it.
+// An anonymous resource lives as long as its handles, whatever this does.
 Status Destroy(KernelContext& context) {
-  const Tensor none;
-  if (Variable& variable = context.variable(0); !variable.is_anonymous) variable.value = none;
-  return OkStatus();
+  bool existed = true;
+  if (const auto* handle = AsResource<SharedHandle>(context.input(0))) {
+    existed = handle->Erase();
+  } else if (Variable* variable = AsVariable(context.input(0));
+             variable != nullptr && !variable->is_anonymous) {
+    // It keeps its entry, so that old and new handles still meet in it.
+    const Tensor none;
+    existed = variable->value.valid();
+    variable->value = none;
+  }
+  if (existed || context.attr<bool>("ignore_lookup_error")) return OkStatus();
+  return NotFound("the resource does not exist: it was never assigned, or was destroyed");
 }
 
 template <Opcode kFunction>

@@ -27,7 +27,9 @@
   X(Linalg) \
   X(Nn) \
   X(Variable) \
+  X(Reference) \
   X(Checkpoint) \
+  X(Table) \
   X(Optimizer) \
   X(Debug) \
   X(String) \

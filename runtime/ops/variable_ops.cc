@@ -1,5 +1,6 @@
 // Variables: making, reading and updating them.
 #include "runtime/ops/inference.h"
+#include "runtime/ops/reference_variables.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/variable_inputs.h"
 #include "runtime/ops/variable_update.h"
@@ -22,6 +23,13 @@ Status ReadShape(InferenceContext& context) {
   return OkStatus();
 }
 
+Status RequireDeclaredShape(const InferenceContext& context) {
+  const auto* declared = std::get_if<PartialShape>(context.op().attrs().Find(kDeclaredShapeAttr));
+  if (declared == nullptr || declared->Matches(context.shape(1))) return OkStatus();
+  return InvalidArgument("the variable is declared with shape ", declared->ToString(),
+                         ", but the value has shape ", context.shape(1).ToString());
+}
+
 Status AssignShape(InferenceContext& context) {
   EAGERD_RETURN_IF_ERROR(RequireStatelessValue(context, 1));
   const VariableState* state = context.variable(0);
@@ -35,6 +43,8 @@ Status AssignShape(InferenceContext& context) {
       return InvalidArgument("the variable has shape ", state->shape->ToString(),
                              ", but the value has shape ", context.shape(1).ToString());
     }
+  } else if (state != nullptr) {
+    EAGERD_RETURN_IF_ERROR(RequireDeclaredShape(context));
   }
   context.InvalidateVariables();
   return OkStatus();
@@ -64,13 +74,13 @@ Status ShapeOfVariableShape(InferenceContext& context) {
   return SetInts(context, {state->shape->rank()}, state->shape->dims());
 }
 
+// It takes any kind of resource.
 Status DestroyShape(InferenceContext& context) {
-  const VariableState* state = context.variable(0);
-  if (state == nullptr || state->shape) {
-    context.InvalidateVariables();
-  } else if (state->dtype == DType::kInvalid && !context.attr<bool>("ignore_lookup_error")) {
-    return MissingVariable(context);
+  if (context.shape(0).num_elements() != 1) {
+    return InvalidArgument(context.Describe(0), " is not a handle to one resource");
   }
+  context.InvalidateVariables();
+  if (!context.attr<bool>("ignore_lookup_error")) context.DeferToKernel();
   return OkStatus();
 }
 

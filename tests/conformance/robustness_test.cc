@@ -15,7 +15,9 @@ constexpr int64_t kLargestDownload = 1 << 16;
 // Far longer than any mutant needs: it is there to name the one that never ends.
 constexpr auto kPatience = std::chrono::seconds(60);
 
-bool BlamesTheCall(const Status& status) {
+bool BlamesTheCall(const Step& step, const Status& status) {
+  // That is TensorFlow's code for a table that is not filled.
+  if (step.op == "LookupTableExportV2" && absl::IsAborted(status)) return true;
   return absl::IsInvalidArgument(status) || absl::IsFailedPrecondition(status) ||
          absl::IsNotFound(status) || absl::IsOutOfRange(status) || absl::IsUnimplemented(status) ||
          absl::IsResourceExhausted(status) || absl::IsDataLoss(status);
@@ -26,7 +28,7 @@ void PlayMutant(Player& player, const Case& steps) {
   std::vector<Handles> results;
   for (const Step& step : steps) {
     const StatusOr<Handles> outputs = player.Play(step, results);
-    if (!outputs.ok() && !BlamesTheCall(outputs.status())) {
+    if (!outputs.ok() && !BlamesTheCall(step, outputs.status())) {
       throw std::runtime_error(outputs.status().ToString());
     }
     for (const testing::Handle& output : results.emplace_back(outputs.value_or(Handles()))) {

@@ -13,7 +13,16 @@ bool IsOnlyInGraphs(const std::string& op) {
   static const std::set<std::string> ops = {"Switch",   "_SwitchN",      "Merge",
                                             "Enter",    "Exit",          "NextIteration",
                                             "LoopCond", "ControlTrigger"};
-  return ops.contains(op);
+  static const std::set<std::string> on_references = {"VariableV2",
+                                                      "Assign",
+                                                      "AssignAdd",
+                                                      "AssignSub",
+                                                      "ApplyGradientDescent",
+                                                      "IsVariableInitialized",
+                                                      "RefSwitch",
+                                                      "RefEnter",
+                                                      "RefIdentity"};
+  return ops.contains(op) || on_references.contains(op);
 }
 
 void InsertOpsOf(const Step& step, std::set<std::string>& ops) {

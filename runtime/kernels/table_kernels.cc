@@ -1,0 +1,192 @@
+#include <cstring>
+
+#include "runtime/device/kernel_registry.h"
+#include "runtime/device/shared_resources.h"
+#include "runtime/kernels/key_index.h"
+#include "runtime/ops/shared_names.h"
+
+namespace eagerd {
+namespace {
+
+// A tensor can repeat one long string many times at little cost, so hashing may take long.
+constexpr int64_t kKeysPerCancellationCheck = 1024;
+
+// Never changed once it is in a table, so lookups hold no lock.
+struct Entries {
+  KeyIndex index;
+  Tensor values;  // Each at the position of its key.
+};
+
+struct Table final : Resource {
+  explicit Table(const BoundOp& op)
+      : key_dtype(op.attr<DType>("key_dtype")), value_dtype(op.attr<DType>("value_dtype")) {}
+
+  Status RequireTypes(DType key, DType value) const {
+    if (key == key_dtype && value == value_dtype) return OkStatus();
+    return InvalidArgument("the table maps ", NameOf(key_dtype), " to ", NameOf(value_dtype),
+                           ", not ", NameOf(key), " to ", NameOf(value));
+  }
+  // Null until it is filled.
+  std::shared_ptr<const Entries> Snapshot() {
+    const std::lock_guard lock(mutex);
+    return entries;
+  }
+
+  const DType key_dtype;
+  const DType value_dtype;
+  // Of a named table. Other tasks refer to a handle without keeping it alive, so the table does.
+  ResourceElement handle;
+  std::mutex mutex;  // Guards `entries`.
+  std::shared_ptr<const Entries> entries;
+};
+
+Status SetHandle(KernelContext& context, ResourceElement handle) {
+  context.output(0).elements<ResourceElement>()[0] = std::move(handle);
+  return OkStatus();
+}
+
+// A table with no name is shared only by the runs of one op, and goes with that.
+SharedResources& PrivateResources(const KernelContext& context) {
+  std::any& state = context.op_state();
+  if (!state.has_value()) state = std::make_shared<SharedResources>();
+  return *std::any_cast<const std::shared_ptr<SharedResources>&>(state);
+}
+
+Status MakeNamedTable(KernelContext& context) {
+  ResourceName name = {ContainerOf(context.op()), context.attr<std::string>("shared_name")};
+  if (name.name.empty() && context.attr<bool>("use_node_name_sharing")) name.name = context.node();
+  SharedResources& owner =
+      name.name.empty() ? PrivateResources(context) : context.shared_resources();
+  const auto fresh = std::make_shared<Table>(context.op());
+  fresh->handle = std::make_shared<SharedHandle>(owner, name);
+  const auto table = std::dynamic_pointer_cast<Table>(owner.FindOrAdd(name, fresh));
+  if (table == nullptr) return InvalidArgument("resource '", name.name, "' is not a table");
+  EAGERD_RETURN_IF_ERROR(table->RequireTypes(fresh->key_dtype, fresh->value_dtype));
+  return SetHandle(context, table->handle);
+}
+
+Status MakeAnonymousTable(KernelContext& context) {
+  return SetHandle(context, std::make_shared<Table>(context.op()));
+}
+
+StatusOr<std::shared_ptr<Table>> TableOf(const KernelContext& context) {
+  const Tensor& input = context.input(0);
+  ResourceElement resource;
+  if (const auto* handle = AsResource<SharedHandle>(input)) {
+    resource = handle->Find();
+    if (resource == nullptr) return NotFound("table '", handle->name(), "' has been destroyed");
+  } else if (input.num_elements() == 1) {
+    resource = input.elements<ResourceElement>()[0];
+  }
+  if (std::shared_ptr<Table> table = std::dynamic_pointer_cast<Table>(resource)) return table;
+  return InvalidArgument("input 'table_handle' is not a handle to one table");
+}
+
+Status CheckNowAndThen(const KernelContext& context, int64_t key) {
+  return key % kKeysPerCancellationCheck == 0 ? context.caller().cancellation.Check() : OkStatus();
+}
+
+void CopyElement(const Tensor& source, int64_t from, const Tensor& target, int64_t to) {
+  if (source.dtype() == DType::kString) {
+    target.elements<StringElement>()[to] = source.elements<StringElement>()[from];
+    return;
+  }
+  const size_t size = SizeOf(source.dtype());
+  std::memcpy(static_cast<char*>(target.data()) + to * size,
+              static_cast<const char*>(source.data()) + from * size, size);
+}
+
+bool AreEqual(const Tensor& values, int64_t a, int64_t b) {
+  switch (values.dtype()) {
+    case DType::kString:
+      return values.elements<StringElement>()[a].view() ==
+             values.elements<StringElement>()[b].view();
+    case DType::kFloat32:
+      return values.elements<float>()[a] == values.elements<float>()[b];
+    case DType::kFloat64:
+      return values.elements<double>()[a] == values.elements<double>()[b];
+    default:
+      return values.IntAt(a) == values.IntAt(b);
+  }
+}
+
+Status Import(KernelContext& context) {
+  const Tensor& keys = context.input(1);
+  const Tensor& values = context.input(2);
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  EAGERD_RETURN_IF_ERROR(table->RequireTypes(keys.dtype(), values.dtype()));
+  const std::lock_guard lock(table->mutex);
+  if (table->entries != nullptr) {
+    // An initialiser may run twice. As in TensorFlow, only the size says that it is the same one.
+    if (table->entries->index.size() == keys.num_elements()) return OkStatus();
+    return FailedPrecondition("the table is already filled, with other entries");
+  }
+  EAGERD_ASSIGN_OR_RETURN(KeyIndex index, KeyIndex::For(keys, context.host().allocator()));
+  for (int64_t i = 0; i < keys.num_elements(); ++i) {
+    EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, i));
+    if (const int64_t first = index.Add(i); first != i && !AreEqual(values, first, i)) {
+      return FailedPrecondition("keys ", first, " and ", i, " are equal, but their values differ");
+    }
+  }
+  table->entries = std::make_shared<const Entries>(Entries{std::move(index), values});
+  return OkStatus();
+}
+
+Status Find(KernelContext& context) {
+  const Tensor& keys = context.input(1);
+  const Tensor& fallback = context.input(2);
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  EAGERD_RETURN_IF_ERROR(table->RequireTypes(keys.dtype(), fallback.dtype()));
+  const std::shared_ptr<const Entries> entries = table->Snapshot();
+  if (entries == nullptr) return FailedPrecondition("the table is not initialized");
+  for (int64_t i = 0; i < keys.num_elements(); ++i) {
+    EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, i));
+    const int64_t position = entries->index.Find(keys, i);
+    // Of a default for each key, TensorFlow too uses only the first.
+    const bool is_absent = position == KeyIndex::kAbsent;
+    CopyElement(is_absent ? fallback : entries->values, is_absent ? 0 : position, context.output(0),
+                i);
+  }
+  return OkStatus();
+}
+
+Status Size(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  const std::shared_ptr<const Entries> entries = table->Snapshot();
+  context.output(0).elements<int64_t>()[0] = entries == nullptr ? 0 : entries->index.size();
+  return OkStatus();
+}
+
+// In the order in which the keys were given.
+Status Export(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  EAGERD_RETURN_IF_ERROR(table->RequireTypes(context.output_dtype(0), context.output_dtype(1)));
+  const std::shared_ptr<const Entries> entries = table->Snapshot();
+  if (entries == nullptr) return Aborted("the table is not initialized");
+  const KeyIndex& index = entries->index;
+  EAGERD_ASSIGN_OR_RETURN(Tensor keys, context.Allocate(table->key_dtype, {index.size()}));
+  EAGERD_ASSIGN_OR_RETURN(Tensor values, context.Allocate(table->value_dtype, {index.size()}));
+  for (int64_t from = 0, to = 0; to < index.size(); ++from) {
+    EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, from));
+    if (index.Find(index.keys(), from) != from) continue;
+    CopyElement(index.keys(), from, keys, to);
+    CopyElement(entries->values, from, values, to++);
+  }
+  context.SetOutput(0, std::move(keys));
+  context.SetOutput(1, std::move(values));
+  return OkStatus();
+}
+
+}  // namespace
+
+void RegisterTableKernels(KernelRegistry& kernels) {
+  kernels.Add("HashTableV2", MakeNamedTable).HostOnly();
+  kernels.Add("AnonymousHashTable", MakeAnonymousTable).HostOnly();
+  kernels.Add("LookupTableImportV2", Import).HostOnly();
+  kernels.Add("InitializeTableV2", Import).HostOnly();
+  kernels.Add("LookupTableFindV2", Find).HostOnly();
+  kernels.Add("LookupTableSizeV2", Size).HostOnly();
+  kernels.Add("LookupTableExportV2", Export).HostOnly().SetsOwnOutputs();
+}
+
+}  // namespace eagerd
