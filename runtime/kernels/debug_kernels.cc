@@ -23,8 +23,11 @@ Status CheckNumerics(KernelContext& context) {
       context.stream().Reduce(Reduction::kMax, {1, faults.num_elements(), 1}, faults, worst));
   EAGERD_ASSIGN_OR_RETURN(worst, context.ToHost(worst));
   if (worst.IntAt(0) == 0) return OkStatus();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor all, context.ToHost(faults));
+  const bool has_infinity = std::ranges::count(all.elements<const uint8_t>(), kInfinite) > 0;
+  const char* const with_nan = has_infinity ? "Inf and NaN" : "NaN";
   return InvalidArgument(context.attr<std::string>("message"), " : Tensor had ",
-                         worst.IntAt(0) == kNan ? "NaN" : "Inf", " values");
+                         worst.IntAt(0) == kNan ? with_nan : "Inf", " values");
 }
 
 // Appends a tensor as nested lists, with only the ends of each long axis.
@@ -39,6 +42,10 @@ class Printer {
   // The part whose axes before `axis` are at the row-major position `outer`.
   Status Print(int axis = 0, int64_t outer = 0) {
     const int rank = tensor_.shape().rank();
+    if (rank == 0 && ends_ == 0) {
+      text_ += "...";
+      return OkStatus();
+    }
     if (axis == rank) return PrintElement(outer);
     const int64_t size = tensor_.shape().dim(axis);
     const std::string gap =

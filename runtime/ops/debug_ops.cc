@@ -1,4 +1,6 @@
 // Assertions, and printing.
+#include <utility>
+
 #include "absl/strings/str_split.h"
 #include "runtime/ops/element_text.h"
 #include "runtime/ops/inference.h"
@@ -7,8 +9,15 @@
 namespace eagerd {
 namespace {
 
+Status RequireSummarizeInRange(const InferenceContext& context) {
+  const auto shown = context.attr<int64_t>("summarize");
+  return std::in_range<int32_t>(shown) ? OkStatus()
+                                       : InvalidArgument("summarize is no int32: ", shown);
+}
+
 Status AssertShape(InferenceContext& context) {
   constexpr size_t kLongestMessage = 2000;  // A status must fit in a gRPC trailer.
+  EAGERD_RETURN_IF_ERROR(RequireSummarizeInRange(context));
   EAGERD_RETURN_IF_ERROR(context.RequireRank(0, 0));
   const Tensor* condition = context.value(0);
   if (condition == nullptr || condition->IntAt(0) != 0) return OkStatus();
@@ -34,6 +43,7 @@ Status CheckNumericsShape(InferenceContext& context) {
 }
 
 Status FormatShape(InferenceContext& context) {
+  EAGERD_RETURN_IF_ERROR(RequireSummarizeInRange(context));
   const std::vector<absl::string_view> parts = absl::StrSplit(
       context.attr<std::string>("template"), context.attr<std::string>("placeholder"));
   if (parts.size() - 1 != context.num_inputs()) {

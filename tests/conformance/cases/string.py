@@ -82,6 +82,9 @@ def record_as_string(cases: Cases) -> None:
         cases.exact("AsString", ramp(I32, shape))
         cases.exact("AsString", ramp(STRING, shape))
 
+    with cases.program():
+        cases.shaped("AsString", *cases.exact("OptionalNone"))
+
     reals = [0, -0.0, 0.5, 2.5, -1 / 3, 1e-5, 123456, 1234567.0, 1e30, math.inf, -math.nan]
     words = strings(b"", b"%s%n", b"longer than nine")
     fractional = [array(reals, F32), array(reals, F64), sample(F16, [3]), words]
