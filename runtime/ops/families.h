@@ -33,6 +33,7 @@
   X(Optimizer) \
   X(Debug) \
   X(String) \
+  X(Resize) \
   X(Optional) \
   X(List) \
   X(ListConversion) \

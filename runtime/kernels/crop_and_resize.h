@@ -1,0 +1,9 @@
+#pragma once
+
+#include "runtime/device/kernel.h"
+
+namespace eagerd {
+
+Status CropAndResize(KernelContext& context);
+
+}  // namespace eagerd
