@@ -34,6 +34,7 @@
   X(Debug) \
   X(String) \
   X(Resize) \
+  X(Suppression) \
   X(Optional) \
   X(List) \
   X(ListConversion) \
