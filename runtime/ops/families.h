@@ -35,6 +35,7 @@
   X(String) \
   X(Resize) \
   X(Suppression) \
+  X(Decode) \
   X(Optional) \
   X(List) \
   X(ListConversion) \
