@@ -43,6 +43,7 @@ StatusOr<int64_t> CheckRowSplits(const Tensor& splits) {
 
 Status RaggedTensor::CheckSplits(absl::Span<const Tensor> splits, const Shape& values) {
   if (splits.empty()) return OkStatus();
+  if (splits.size() > kMaxRank) return InvalidArgument("at most ", kMaxRank, " axes may be ragged");
   if (values.rank() == 0) return InvalidArgument("a scalar has no rows to split");
   int64_t rows = values.dim(0);
   for (size_t level = splits.size(); level-- > 0;) {

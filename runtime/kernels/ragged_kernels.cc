@@ -145,15 +145,18 @@ const RaggedTensor& AsRagged(const VariantElement& variant) {
   return static_cast<const RaggedTensor&>(*variant);
 }
 
-// The splits of an axis of the variants' shape, or of one inside each variant.
-void JoinSplits(const Tensor& variants, int axis, const Tensor& joined) {
-  SplitsWriter splits(joined);
-  const Shape& outer = variants.shape();
-  const int level = axis - outer.rank();
-  if (level < -1) {
-    for (int64_t row = 1; row < joined.num_elements(); ++row) splits.AddRow(outer.dim(axis + 1));
-    return;
+// The first outputs: the splits between the axes of `outer`, whose rows all have one length.
+void WriteOuterSplits(const KernelContext& context, const Shape& outer) {
+  for (int axis = 0; axis + 1 < outer.rank() && axis + 1 < context.num_outputs(); ++axis) {
+    SplitsWriter splits(context.output(axis));
+    const int64_t rows = outer.Product(0, axis + 1);
+    for (int64_t row = 0; row < rows; ++row) splits.AddRow(outer.dim(axis + 1));
   }
+}
+
+// The splits at one level of all the variants. Level -1 has a row for each variant.
+void JoinSplits(const Tensor& variants, int level, const Tensor& joined) {
+  SplitsWriter splits(joined);
   for (const VariantElement& variant : variants.elements<VariantElement>()) {
     const RaggedTensor& ragged = AsRagged(variant);
     if (level == -1) {
@@ -177,7 +180,11 @@ Status FromVariant(KernelContext& context) {
     context.SetOutput(i, std::move(output));
   }
   const int ragged_rank = context.num_outputs() - 1;
-  for (int axis = 0; axis < ragged_rank; ++axis) JoinSplits(variants, axis, context.output(axis));
+  const int outer_rank = variants.shape().rank();
+  WriteOuterSplits(context, variants.shape());
+  for (int axis = outer_rank - 1; axis < ragged_rank; ++axis) {
+    JoinSplits(variants, axis - outer_rank, context.output(axis));
+  }
   int64_t next = 0;
   for (const VariantElement& variant : variants.elements<VariantElement>()) {
     const Tensor& values = AsRagged(variant).values();
@@ -188,10 +195,38 @@ Status FromVariant(KernelContext& context) {
   return OkStatus();
 }
 
+Status Gather(KernelContext& context) {
+  const int ragged_rank = context.num_inputs() - 2;
+  const Tensor &values = context.input(ragged_rank), &indices = context.input(ragged_rank + 1);
+  const Tensor& gathered = context.output(context.num_outputs() - 1);
+  WriteOuterSplits(context, indices.shape());
+  // A scalar index drops the outermost splits.
+  const int first_output = indices.shape().rank() - 1, first_level = first_output < 0 ? 1 : 0;
+  std::vector<SplitsWriter> writers;
+  for (int level = first_level; level < ragged_rank; ++level) {
+    writers.emplace_back(context.output(first_output + level));
+  }
+  const int64_t item_size = values.shape().Product(1, values.shape().rank());
+  for (int64_t i = 0, next = 0; i < indices.num_elements(); ++i) {
+    int64_t begin = indices.IntAt(i), end = begin + 1;
+    for (int level = 0; level < ragged_rank; ++level) {
+      const Tensor& splits = context.input(level);
+      if (level >= first_level) writers[level - first_level].AddRows(splits, begin, end);
+      begin = splits.IntAt(begin);
+      end = splits.IntAt(end);
+    }
+    const int64_t count = (end - begin) * item_size;
+    EAGERD_RETURN_IF_ERROR(CopyElements(context, values, begin * item_size, gathered, next, count));
+    next += count;
+  }
+  return OkStatus();
+}
+
 }  // namespace
 
 void RegisterRaggedKernels(KernelRegistry& kernels) {
   kernels.Add("RaggedRange", Range).HostOnly();
+  kernels.Add("RaggedGather", Gather).HostOnly();
   kernels.Add("RaggedTensorToTensor", ToTensor).HostOnly();
   kernels.Add("RaggedTensorToVariant", ToVariant).HostOnly();
   kernels.Add("RaggedTensorFromVariant", FromVariant).HostOnly().SetsOwnOutputs();

@@ -1,4 +1,5 @@
 #include "runtime/device/kernel_registry.h"
+#include "runtime/kernels/row_indices.h"
 #include "runtime/kernels/sparse_entries.h"
 #include "runtime/ops/set_operation.h"
 
@@ -55,24 +56,17 @@ Status CombineSets(KernelContext& context) {
   return OutputDims(context, 2, dims);
 }
 
-StatusOr<Tensor> Ones(const KernelContext& context, int64_t count) {
-  const DType dtype = context.output_dtype(1);
-  EAGERD_ASSIGN_OR_RETURN(Tensor ones, context.Allocate(dtype, {count}));
-  Expression one;
-  one.Output(one.IntConstant(dtype, 1), dtype);
-  EAGERD_RETURN_IF_ERROR(context.stream().Map(one, {}, {ones}));
-  return ones;
-}
-
 // The total of each group of the values that are `counted`. The weights are the last input.
 StatusOr<Tensor> Totals(const KernelContext& context, const RowGroups& groups,
                         const Tensor& counted) {
-  if (context.attr<bool>("binary_output")) return Ones(context, groups.first_rows.num_elements());
+  if (context.attr<bool>("binary_output"))
+    return Ones(context, context.output_dtype(1), groups.first_rows.num_elements());
   const Tensor& weights = context.input(context.num_inputs() - 1);
   const Tensor flat = weights.Reshaped(*Shape::Create({weights.num_elements()}));
-  EAGERD_ASSIGN_OR_RETURN(const Tensor terms, flat.num_elements() > 0
-                                                  ? TakeRows(context, flat, counted)
-                                                  : Ones(context, counted.num_elements()));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor terms,
+                          flat.num_elements() > 0
+                              ? TakeRows(context, flat, counted)
+                              : Ones(context, context.output_dtype(1), counted.num_elements()));
   return groups.Sum(context, terms);
 }
 

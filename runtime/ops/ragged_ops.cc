@@ -125,19 +125,38 @@ Status ToTensorShape(InferenceContext& context) {
   return context.SetOutputDims(0, *dims);
 }
 
+// The row splits of the ragged tensor in the first inputs, or nothing if they are unknown.
+StatusOr<std::optional<Tensors>> RequireRagged(InferenceContext& context, int ragged_rank) {
+  Tensors splits;
+  for (int i = 0; i < ragged_rank; ++i) {
+    const Tensor* level = context.value(i);
+    if (level == nullptr) return std::nullopt;
+    splits.push_back(*level);
+  }
+  EAGERD_RETURN_IF_ERROR(RaggedTensor::CheckSplits(splits, context.shape(ragged_rank)));
+  return splits;
+}
+
+// For a result with a ragged tensor at each position of `outer`. `rows` counts the rows of all of
+// those together, for each of their splits and then for their values, whose rows have sizes `item`.
+Status SetRaggedOutputs(InferenceContext& context, const Shape& outer, std::vector<int64_t> rows,
+                        DimSpan item) {
+  for (int axis = outer.rank(); axis > 0; --axis) rows.insert(rows.begin(), outer.Product(0, axis));
+  const int values_output = context.num_outputs() - 1;
+  for (int i = 0; i < values_output; ++i) {
+    EAGERD_RETURN_IF_ERROR(RequireSplitFits(context, rows[i + 1]));
+    EAGERD_ASSIGN_OR_RETURN(const int64_t splits, AddSizes(rows[i], 1));
+    EAGERD_RETURN_IF_ERROR(context.SetOutputDims(i, {splits}));
+  }
+  return context.SetOutputDims(values_output, JoinDims({{rows.back()}, item}));
+}
+
 Status ToVariantShape(InferenceContext& context) {
   const int ragged_rank = context.num_inputs() - 1;
   const bool is_batch = context.attr<bool>("batched_input");
-  if (ragged_rank > 0 || is_batch) {
-    EAGERD_RETURN_IF_ERROR(context.RequireRankAtLeast(ragged_rank, 1));
-  }
-  Tensors parts;
-  for (int i = 0; i < ragged_rank; ++i) {
-    const Tensor* splits = context.value(i);
-    if (splits == nullptr) return OkStatus();
-    parts.push_back(*splits);
-  }
-  EAGERD_RETURN_IF_ERROR(RaggedTensor::CheckSplits(parts, context.shape(ragged_rank)));
+  if (is_batch) EAGERD_RETURN_IF_ERROR(context.RequireRankAtLeast(ragged_rank, 1));
+  EAGERD_ASSIGN_OR_RETURN(const auto splits, RequireRagged(context, ragged_rank));
+  if (!splits) return OkStatus();
   if (!is_batch) return context.SetOutputDims(0, {});
   return context.SetOutputDims(0, {context.shape(0).dim(0) - (ragged_rank > 0 ? 1 : 0)});
 }
@@ -181,8 +200,7 @@ Status FromVariantShape(InferenceContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const int ragged_rank, InputRaggedRank(context));
   const Tensor* variants = context.value(0);
   if (variants == nullptr) return OkStatus();
-  const int values_output = context.num_outputs() - 1;
-  const bool stacks = values_output == 0;
+  const bool stacks = context.num_outputs() == 1;
 
   // The rows of each of the variants' tensors, all together, and the sizes of a row of the values.
   std::vector<int64_t> rows(ragged_rank + 1);
@@ -203,15 +221,31 @@ Status FromVariantShape(InferenceContext& context) {
   const Shape& outer = variants->shape();
   if (stacks && outer.rank() == 0) return context.SetOutputDims(0, item);
 
-  for (int axis = outer.rank(); !stacks && axis > 0; --axis) {
-    rows.insert(rows.begin(), outer.Product(0, axis));
+  return SetRaggedOutputs(context, stacks ? Shape() : outer, std::move(rows), item);
+}
+
+Status GatherShape(InferenceContext& context) {
+  const int ragged_rank = context.num_inputs() - 2, indices_input = ragged_rank + 1;
+  const Shape& outer = context.shape(indices_input);
+  if (context.num_outputs() != outer.rank() + ragged_rank) {
+    return InvalidArgument("indices of shape ", outer.ToString(), " give ragged rank ",
+                           outer.rank() + ragged_rank - 1, ", not ", context.num_outputs() - 1);
   }
-  for (int i = 0; i < values_output; ++i) {
-    EAGERD_RETURN_IF_ERROR(RequireSplitFits(context, rows[i + 1]));
-    EAGERD_ASSIGN_OR_RETURN(const int64_t splits, AddSizes(rows[i], 1));
-    EAGERD_RETURN_IF_ERROR(context.SetOutputDims(i, {splits}));
+  EAGERD_ASSIGN_OR_RETURN(const auto splits, RequireRagged(context, ragged_rank));
+  const Tensor* indices = context.value(indices_input);
+  if (!splits || indices == nullptr) return OkStatus();
+  EAGERD_RETURN_IF_ERROR(
+      context.RequireIndicesBelow(indices_input, splits->front().num_elements() - 1));
+  std::vector<int64_t> rows(ragged_rank);
+  for (int64_t i = 0; i < indices->num_elements(); ++i) {
+    int64_t begin = indices->IntAt(i), end = begin + 1;
+    for (int level = 0; level < ragged_rank; ++level) {
+      begin = (*splits)[level].IntAt(begin);
+      end = (*splits)[level].IntAt(end);
+      EAGERD_ASSIGN_OR_RETURN(rows[level], AddSizes(rows[level], end - begin));
+    }
   }
-  return context.SetOutputDims(values_output, JoinDims({{rows.back()}, item}));
+  return SetRaggedOutputs(context, outer, std::move(rows), DimsOf(context.shape(ragged_rank), 1));
 }
 
 }  // namespace
@@ -226,6 +260,20 @@ void RegisterRaggedOps(OpRegistry& ops) {
       .TypeAttr("T", kIndexTypes | DTypeSet{DType::kFloat32, DType::kFloat64}, DType::kInt32)
       .TypeAttr("Tsplits", kIndexTypes, DType::kInt64)
       .Infer(RangeShape);
+  ops.Add("RaggedGather")
+      .Input("params_nested_splits", "Tsplits", "PARAMS_RAGGED_RANK")
+      .Input("params_dense_values", "Tvalues")
+      .Input("indices", "Tindices")
+      .Output("output_nested_splits", "Tsplits", "OUTPUT_RAGGED_RANK")
+      .Output("output_dense_values", "Tvalues")
+      .TypeAttr("Tvalues", kValueTypes)
+      .TypeAttr("Tindices", kIndexTypes)
+      .TypeAttr("Tsplits", kIndexTypes, DType::kInt64)
+      .IntAttr("PARAMS_RAGGED_RANK")
+      .AtLeast(1)
+      .IntAttr("OUTPUT_RAGGED_RANK")
+      .AtLeast(0)
+      .Infer(GatherShape);
   ops.Add("RaggedTensorToTensor")
       .Input("shape", "Tshape")
       .Input("values", "T")

@@ -6,6 +6,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
+import keras
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import cancellation
@@ -185,6 +186,95 @@ class Results(DataTest):
         self.assertNotEqual(handle.device, WORKER)
         copy = tf.data.experimental.from_variant(handle, dataset.element_spec)
         self.assertEqual(describe(copy), expected)
+
+
+def sparse_rows():
+    return tf.sparse.from_dense([[0, 1.5, 0], [0, 0, 0], [2, 0, 3], [0, 0, 4], [5, 0, 0]])
+
+
+def ragged_rows():
+    return tf.ragged.constant([[["a"], []], [], [["b", "c"]], [[], ["d"], ["e"]], [["f"]]])
+
+
+def composite_pipelines():
+    def both():
+        return {"sparse": sparse_rows(), "ragged": ragged_rows()}
+
+    def change(row):
+        return tf.sparse.add(row["sparse"], row["sparse"]), row["ragged"].to_tensor("-")
+
+    return {
+        "whole": lambda: Dataset.from_tensors(both()).repeat(2).batch(2),
+        "slices": lambda: Dataset.from_tensor_slices(both()),
+        "map": lambda: Dataset.from_tensor_slices(both()).map(change, AUTOTUNE),
+        "batch": lambda: Dataset.from_tensor_slices(both()).shuffle(3, seed=1).batch(2).cache(),
+        "unbatch": lambda: Dataset.from_tensors(both()).unbatch().prefetch(1),
+        "dense rows": lambda: Dataset.range(5).map(tf.range).ragged_batch(2),
+    }
+
+
+def parts_of(elements):
+    return [plain(tf.nest.flatten(element, expand_composites=True)) for element in elements]
+
+
+class SparseAndRagged(DataTest):
+    def test_pipelines_on_the_worker(self):
+        for name, build in composite_pipelines().items():
+            expected = parts_of(build())
+            with self.subTest(name), tf.device(WORKER):
+                dataset = build()
+                self.assertEqual(dataset._variant_tensor.device, WORKER)
+                self.assertEqual(parts_of(dataset), expected)
+
+    def test_serialised_pipelines_travel_both_ways(self):
+        for name, build in composite_pipelines().items():
+            expected = parts_of(build())
+            for writer, reader in [(None, WORKER), (WORKER, None)]:
+                with self.subTest(name, writer=writer):
+                    with tf.device(writer):
+                        dataset = build()
+                        graph = dataset._as_serialized_graph().numpy()
+                    with tf.device(reader):
+                        handle = tf.raw_ops.DatasetFromGraph(graph_def=graph)
+                        self.assertEqual(handle.device == WORKER, reader == WORKER)
+                        copy = tf.data.experimental.from_variant(handle, dataset.element_spec)
+                        self.assertEqual(parts_of(copy), expected)
+
+    def test_a_sparse_matrix_travels_both_ways(self):
+        here = tf.constant(0).device
+        batch = tf.sparse.reshape(tf.sparse.concat(0, [sparse_rows()] * 2), [2, 3, 5])
+        ops = tf.raw_ops
+
+        @tf.function
+        def square(device, indices, values, shape):
+            with tf.device(here):
+                matrix = ops.SparseTensorToCSRSparseMatrix(
+                    indices=indices, values=values, dense_shape=shape
+                )
+            with tf.device(device):
+                product = ops.SparseMatrixSparseMatMul(
+                    a=matrix, b=matrix, type=tf.float32, transpose_a=True
+                )
+            with tf.device(here):
+                return [*ops.CSRSparseMatrixToSparseTensor(sparse_matrix=product, type=tf.float32)]
+
+        parts = batch.indices, batch.values, batch.dense_shape
+        self.assertEqual(plain(square(WORKER, *parts)), plain(square(here, *parts)))
+
+    def test_keras_fits_and_predicts_with_sparse_input(self):
+        def train():
+            keras.utils.set_random_seed(1)
+            model = keras.Sequential([keras.Input([3], sparse=True), keras.layers.Dense(2)])
+            model.compile("sgd", "mse", jit_compile=False)
+            targets = np.arange(10, dtype=np.float32).reshape(5, 2)
+            model.fit(sparse_rows(), targets, batch_size=2, epochs=2, shuffle=False, verbose=0)
+            return model.weights[0].value.device, model.predict(sparse_rows(), 2, verbose=0)
+
+        _, expected = train()
+        with tf.device(WORKER):
+            device, actual = train()
+        self.assertEqual(device, WORKER)
+        np.testing.assert_allclose(actual, expected, rtol=1e-5)
 
 
 class OnWorker(DataTest):

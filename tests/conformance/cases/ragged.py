@@ -3,6 +3,7 @@
 import math
 from typing import Any
 
+import numpy as np
 import oracle
 from oracle import Output
 from recorder import Cases
@@ -15,6 +16,7 @@ SPLITS, IDS, ROWS = "ROW_SPLITS", "VALUE_ROWIDS", "FIRST_DIM_SIZE"
 
 def record(cases: Cases) -> None:
     ranges(cases)
+    gather(cases)
     to_tensor(cases)
     round_trips(cases)
     bad_variants(cases)
@@ -42,6 +44,29 @@ def ranges(cases: Cases) -> None:
     cases.fails("RaggedRange", longs(0), 2**32, 1, Tsplits=I32)
     cases.fails("RaggedRange", [0], [1, 2], 1)
     cases.fails("RaggedRange", [[0]], 2, 1)
+
+
+def gather(cases: Cases) -> None:
+    def call(method: Any, splits: Any, values: Array, indices: Array, index: DType = I64) -> None:
+        levels, rank = [array(level, index) for level in splits], len(splits) + indices.ndim - 1
+        method("RaggedGather", levels, values, indices, OUTPUT_RAGGED_RANK=rank)
+
+    flat = [[0, 2, 2, 5, 6]]
+    nested = [*flat, [0, 1, 1, 4, 6, 6, 7]]
+    for dtype in oracle.kernel_dtypes("RaggedGather", "Tvalues"):
+        call(cases.exact, flat, ramp(dtype, [6]), array([2, 1, 0, 2]))
+    for shape in [[], [0], [5], [2, 3], [2, 0], [2, 3, 2]]:
+        indices = np.asarray(ramp(I64, shape, start=2) % 4)
+        call(cases.exact, flat, ramp(F32, [6, 2]), indices)
+        call(cases.exact, nested, ramp(F32, [7]), indices, I32)
+    call(cases.exact, [[0, 4, 9]], extremes(F32), array([1, 0]))
+    call(cases.exact, flat, ramp(F32, [6, 0]), array([2]))
+    call(cases.exact, [[0]], ramp(F32, [0]), array([]))
+    for wrong in [-1, 4, 2**31 - 1]:
+        call(cases.fails, flat, ramp(F32, [6]), array([0, wrong]))
+    for splits in [[[]], [[0, 7]], [[0, 4, 2, 6]], [[-1, 6]], [[0, 3], [0, 6]]]:
+        call(cases.fails, splits, ramp(F32, [6]), array([0]))
+    call(cases.fails, [[0, 1]], ramp(F32, []), array([0]))
 
 
 def to_tensor(cases: Cases) -> None:
