@@ -84,13 +84,18 @@ class SyncTest(cluster.TestCase):
         np.testing.assert_array_equal(remote, draws())
 
     def test_a_generator_gives_the_local_numbers(self):
+        # An async client may remove a dropped trace before it has sent the call, so keep them.
+        traced = tf.function(lambda generator: generator.uniform([3]))
+        generators = []
+
         def draw():
             generator = tf.random.Generator.from_seed(7)
+            generators.append(generator)
             generator.skip(5)
             draws = [generator.binomial([3, 2], [8.0, 90.0], 0.25), generator.uniform([3])]
             draws += [generator.uniform([3], 0, 99, tf.int32), generator.uniform_full_int([3])]
             draws += [generator.make_seeds(2), generator.split(2)[1].uniform([3])]
-            draws += [tf.function(lambda: generator.uniform([3]))(), generator.state.read_value()]
+            draws += [traced(generator), generator.state.read_value()]
             return draws, [generator.normal([3]), generator.truncated_normal([3])]
 
         expected, expected_normals = draw()
