@@ -140,8 +140,7 @@ class PatchDnn final : public DnnPlugin {
  public:
   PatchDnn(CpuStream& stream, const GemmLoops& gemm) : stream_(stream), gemm_(gemm) {}
 
-  // Pooling works on int32 or int64, which must hold every value.
-  DTypeSet dtypes() const override { return kRealTypes - DTypeSet{DType::kUint64}; }
+  DTypeSet dtypes() const override { return kRealTypes; }
 
   Status Convolve(const WindowLayout& layout, const Tensor& input, const Tensor& filter,
                   const Tensor& output) override {
@@ -189,8 +188,10 @@ class PatchDnn final : public DnnPlugin {
   // The gradient, if `output_gradient` is valid.
   Status RunPooling(Pooling pooling, const WindowLayout& layout, const Tensor& input,
                     const Tensor& output_gradient, const Tensor& result) const {
+    // A maximum needs a type that keeps the order of the values.
+    constexpr DTypeSet kWideUnsigned = {DType::kUint32, DType::kUint64};
     const DType dtype =
-        result.dtype() == DType::kUint32 ? DType::kInt64 : ProductType(result.dtype());
+        kWideUnsigned.contains(result.dtype()) ? DType::kUint64 : ProductType(result.dtype());
     const PoolLoops& loops = stream_.loops().pool[pooling][dtype];
     if (loops.forward == nullptr) {
       return Unimplemented("this pooling is not defined for ", NameOf(result.dtype()));

@@ -29,6 +29,14 @@ Status Padded(KernelContext& context) {
   return ApplyFusedSteps(context, context.output(0));
 }
 
+Status Volume(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout,
+                          ListPaddedLayout(context.op(), context.input(0).shape().dims(),
+                                           context.input(1).shape().dims()));
+  EAGERD_RETURN_IF_ERROR(Convolve(context, layout));
+  return ApplyFusedSteps(context, context.output(0));
+}
+
 Status FilterAndBiasGradient(KernelContext& context) {
   if (context.output(0).num_elements() > 0) {
     EAGERD_RETURN_IF_ERROR(LowerAs("Conv2DBackpropFilter", context));
@@ -53,6 +61,8 @@ void RegisterFusedKernels(KernelRegistry& kernels) {
   kernels.Add("_MklNativeFusedDepthwiseConv2dNative", Depthwise).Needs(kDnn, "T");
   kernels.Add("_MklNativePadWithConv2D", Padded).Needs(kDnn, "T");
   kernels.Add("_MklNativePadWithFusedConv2D", Padded).Needs(kDnn, "T");
+  kernels.Add("_FusedConv3D", Volume).Needs(kDnn, "T");
+  kernels.Add("_MklNativeFusedConv3D", Volume).Needs(kDnn, "T");
   kernels.Add("_MklNativeConv2DBackpropFilterWithBias", FilterAndBiasGradient).Needs(kDnn, "T");
   kernels.Add("_UnaryOpsComposition", Chain);
   kernels.Add("_MklSwish", Formula<Swish>);

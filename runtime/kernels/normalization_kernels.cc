@@ -5,6 +5,7 @@
 #include "runtime/kernels/activations.h"
 #include "runtime/kernels/formula.h"
 #include "runtime/kernels/fused_steps.h"
+#include "runtime/kernels/local_response.h"
 #include "runtime/kernels/reduce_axes.h"
 #include "runtime/ops/nn_format.h"
 
@@ -173,6 +174,8 @@ void RegisterNormalizationKernels(KernelRegistry& kernels) {
   kernels.Add("_MklNativeFusedBatchNormEx", ExtendedBatchNorm);
   kernels.Add("_MklLayerNorm", LayerNorm);
   kernels.Add("_MklFusedInstanceNorm", InstanceNorm);
+  kernels.Add("LRN", NormalizeLocalResponse);
+  kernels.Add("LRNGrad", LocalResponseGradient);
 }
 
 }  // namespace eagerd

@@ -11,7 +11,10 @@ void RegisterRenamedKernels(KernelRegistry& kernels) {
   add("_MklNative",
       {"Conv2D", "Conv2DBackpropInput", "Conv2DBackpropFilter", "DepthwiseConv2dNative",
        "DepthwiseConv2dNativeBackpropInput", "DepthwiseConv2dNativeBackpropFilter", "AvgPool",
-       "AvgPoolGrad", "MaxPool", "MaxPoolGrad"});
+       "AvgPoolGrad", "MaxPool", "MaxPoolGrad", "Conv3D", "Conv3DBackpropInputV2",
+       "Conv3DBackpropFilterV2", "AvgPool3D", "AvgPool3DGrad", "MaxPool3D"});
+  // With oneDNN, only the first maximum of a window takes its gradient, in volumes too.
+  kernels.Add("_MklNativeMaxPool3DGrad") = *kernels.Find("MaxPoolGrad");
 }
 
 }  // namespace eagerd

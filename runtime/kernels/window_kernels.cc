@@ -1,22 +1,28 @@
 #include "absl/functional/function_ref.h"
 #include "runtime/device/kernel_registry.h"
 #include "runtime/kernels/convolve.h"
+#include "runtime/kernels/image_patches.h"
+#include "runtime/kernels/tied_maxima.h"
 #include "runtime/ops/nn_format.h"
 #include "runtime/ops/window_geometry.h"
 
 namespace eagerd {
 namespace {
 
+View ChannelsLast(const View& image) {
+  return image.rank() == 4 ? image.Permute({0, 2, 3, 1}) : image.Permute({0, 2, 3, 4, 1});
+}
+
 // An image input as plugins take it, with its channels last.
 StatusOr<Tensor> Image(const KernelContext& context, int input) {
   if (!HasChannelsFirst(context.op())) return context.input(input);
-  return context.Materialize(View(context.input(input)).Permute({0, 2, 3, 1}));
+  return context.Materialize(ChannelsLast(context.input(input)));
 }
 
 // Sets the output to the image that `write` gives with its channels last.
 Status WriteImage(const KernelContext& context, absl::FunctionRef<Status(const Tensor&)> write) {
   if (!HasChannelsFirst(context.op())) return write(context.output(0));
-  const View output = View(context.output(0)).Permute({0, 2, 3, 1});
+  const View output = ChannelsLast(context.output(0));
   EAGERD_ASSIGN_OR_RETURN(const Tensor image, context.Allocate(output.dtype, output.dims));
   EAGERD_RETURN_IF_ERROR(write(image));
   return context.stream().Copy(image, output);
@@ -67,10 +73,16 @@ Status FilterGradient(KernelContext& context) {
   return context.plugin<DnnPlugin>().ConvolveFilterGradient(layout, image, gradient, output);
 }
 
+StatusOr<WindowLayout> PoolingOf(const KernelContext& context, const Tensor& image) {
+  if (!HasWindowInputs(context.op()))
+    return PoolingLayout(context.op(), DimsOf(image), nullptr, nullptr);
+  const int last = context.num_inputs() - 1;
+  return PoolingLayout(context.op(), DimsOf(image), &context.input(last - 1), &context.input(last));
+}
+
 template <Pooling kPooling>
 Status Pool(KernelContext& context) {
-  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout,
-                          PoolingLayout(context.op(), DimsOf(context.input(0))));
+  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout, PoolingOf(context, context.input(0)));
   EAGERD_ASSIGN_OR_RETURN(const Tensor image, Image(context, 0));
   return WriteImage(context, [&](const Tensor& output) {
     if (const int64_t channel_window = layout.in_channels / layout.out_channels;
@@ -84,8 +96,7 @@ Status Pool(KernelContext& context) {
 
 template <Pooling kPooling>
 Status PoolGradient(KernelContext& context) {
-  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout,
-                          PoolingLayout(context.op(), DimsOf(context.output(0))));
+  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout, PoolingOf(context, context.output(0)));
   Tensor image;
   if (kPooling == Pooling::kMax) {
     EAGERD_ASSIGN_OR_RETURN(image, Image(context, 0));
@@ -94,6 +105,11 @@ Status PoolGradient(KernelContext& context) {
   return WriteImage(context, [&](const Tensor& output) {
     return context.plugin<DnnPlugin>().PoolGradient(kPooling, layout, image, gradient, output);
   });
+}
+
+Status MaxPoolVolumeGradient(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const WindowLayout layout, PoolingOf(context, context.output(0)));
+  return GradientToTiedMaxima(context, layout);
 }
 
 template <Lowering kLowering>
@@ -118,10 +134,18 @@ void RegisterWindowKernels(KernelRegistry& kernels) {
   Add<Forward<DepthwiseLayout>>(kernels, "DepthwiseConv2dNative");
   Add<InputGradient<DepthwiseLayout>>(kernels, "DepthwiseConv2dNativeBackpropInput");
   Add<FilterGradient<DepthwiseLayout>>(kernels, "DepthwiseConv2dNativeBackpropFilter");
-  Add<Pool<Pooling::kMax>>(kernels, "MaxPool");
-  Add<PoolGradient<Pooling::kMax>>(kernels, "MaxPoolGrad");
-  Add<Pool<Pooling::kAverage>>(kernels, "AvgPool");
-  Add<PoolGradient<Pooling::kAverage>>(kernels, "AvgPoolGrad");
+  Add<Forward<GroupedLayout>>(kernels, "Conv3D");
+  Add<InputGradient<GroupedLayout>>(kernels, "Conv3DBackpropInputV2");
+  Add<FilterGradient<GroupedLayout>>(kernels, "Conv3DBackpropFilterV2");
+  for (const char* op : {"MaxPool", "MaxPoolV2", "MaxPool3D"})
+    Add<Pool<Pooling::kMax>>(kernels, op);
+  for (const char* op : {"MaxPoolGrad", "MaxPoolGradV2"})
+    Add<PoolGradient<Pooling::kMax>>(kernels, op);
+  kernels.Add("MaxPool3DGrad", UnlessEmpty<MaxPoolVolumeGradient>);
+  for (const char* op : {"AvgPool", "AvgPool3D"}) Add<Pool<Pooling::kAverage>>(kernels, op);
+  for (const char* op : {"AvgPoolGrad", "AvgPool3DGrad"})
+    Add<PoolGradient<Pooling::kAverage>>(kernels, op);
+  kernels.Add("ExtractImagePatches", UnlessEmpty<ExtractImagePatches>);
 }
 
 }  // namespace eagerd

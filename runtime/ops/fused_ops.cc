@@ -32,6 +32,15 @@ Status PaddedShape(InferenceContext& context) {
   return RequireFusedSteps(context);
 }
 
+// It may fuse only its padding.
+Status VolumeShape(InferenceContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(
+      const WindowLayout layout,
+      ListPaddedLayout(context.op(), context.shape(0).dims(), context.shape(1).dims()));
+  EAGERD_RETURN_IF_ERROR(context.SetOutputDims(0, OutputDims(context.op(), layout)));
+  return RequireFusedSteps(context);
+}
+
 Status FilterAndBiasGradientShape(InferenceContext& context) {
   EAGERD_RETURN_IF_ERROR(context.RequireRank(2, 4));
   EAGERD_RETURN_IF_ERROR(InferAs("Conv2DBackpropFilter", context));
@@ -63,8 +72,8 @@ void AddProducts(OpRegistry& ops) {
 }
 
 SchemaBuilder AddConvolution(OpRegistry& ops, const char* name, ShapeFunction shape,
-                             const char* attrs) {
-  return AddRewriteAttrs(ops.Add(name), attrs)
+                             const char* attrs, int rank = 4) {
+  return AddRewriteAttrs(ops.Add(name), attrs, rank)
       .Input("input", "T")
       .Input("filter", "T")
       .Output("output", "T")
@@ -112,6 +121,17 @@ void AddConvolutions(OpRegistry& ops) {
                  "Tpaddings epsilon leakyrelu_alpha")
       .Input("args", "T", "num_args")
       .HostInput("paddings", "Tpaddings");
+
+  AddConvolution(ops, "_FusedConv3D", VolumeShape,
+                 "T num_args strides padding data_format dilations padding_list fused_ops epsilon "
+                 "leakyrelu_alpha",
+                 5)
+      .Input("args", "T", "num_args");
+  AddConvolution(ops, "_MklNativeFusedConv3D", VolumeShape,
+                 "T num_args strides is_filter_const padding data_format dilations padding_list "
+                 "fused_ops epsilon leakyrelu_alpha",
+                 5)
+      .Input("args", "T", "num_args");
 
   AddRewriteAttrs(ops.AddLike("_MklNativeConv2DBackpropFilterWithBias", "Conv2DBackpropFilter"),
                   "T strides use_cudnn_on_gpu padding data_format dilations")

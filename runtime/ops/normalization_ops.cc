@@ -1,5 +1,7 @@
-// Batch normalisation with its gradient, and the layer and instance forms that oneDNN adds.
+// Batch and local response normalisation with their gradients, and the layer and instance forms
+// that oneDNN adds.
 #include <algorithm>
+#include <limits>
 #include <numeric>
 
 #include "runtime/ops/fused_steps.h"
@@ -68,6 +70,17 @@ Status InstanceNormShape(InferenceContext& context) {
     }
   }
   return InvalidArgument("attribute 'reduction_axes' must list all but the batch and channel axes");
+}
+
+Status LocalResponseShape(InferenceContext& context) {
+  EAGERD_RETURN_IF_ERROR(context.RequireRank(0, 4));
+  const int64_t radius = context.attr<int64_t>("depth_radius");
+  const int64_t largest = std::numeric_limits<int32_t>::max() - context.shape(0).dim(3);
+  if (radius < 0 || radius > largest) {
+    return InvalidArgument("attribute 'depth_radius' is ", radius, ", but must be in [0, ", largest,
+                           "]");
+  }
+  return CommonShape(context);
 }
 
 // The first version has no type `U` for what is per channel, and the third an extra reserve space.
@@ -141,6 +154,19 @@ void RegisterNormalizationOps(OpRegistry& ops) {
                   "fused_ops epsilon leakyrelu_alpha")
       .IntListAttr("reduction_axes")
       .Infer(InstanceNormShape);
+
+  for (SchemaBuilder op : {ops.Add("LRN").Input("input", "T"), ops.Add("LRNGrad")
+                                                                   .Input("input_grads", "T")
+                                                                   .Input("input_image", "T")
+                                                                   .Input("output_image", "T")}) {
+    op.Output("output", "T")
+        .IntAttr("depth_radius", 5)
+        .FloatAttr("bias", 1)
+        .FloatAttr("alpha", 1)
+        .FloatAttr("beta", 0.5F)
+        .TypeAttr("T", kImageTypes, DType::kFloat32)
+        .Infer(LocalResponseShape);
+  }
 }
 
 }  // namespace eagerd

@@ -30,6 +30,30 @@ void AddPools(OpRegistry& ops) {
       .Input("workspace", DType::kUint8);
 }
 
+void AddVolumeOps(OpRegistry& ops) {
+  const auto add = [&](const char* plain_op, const char* attrs) {
+    return AddRewriteAttrs(ops.AddLike(Cat("_MklNative", plain_op).c_str(), plain_op), attrs, 5);
+  };
+  add("Conv3D", "T strides is_filter_const padding data_format dilations");
+  add("Conv3DBackpropInputV2", "T strides dilations Tshape padding data_format");
+  AddRewriteAttrs(add("Conv3DBackpropFilterV2", "T").IntListAttr("strides"),
+                  "padding data_format dilations", 5);
+
+  constexpr const char* kPools = "ksize strides padding data_format T";
+  // Its input has the name that AvgPool's has, and its shape function is the same.
+  AddRewriteAttrs(ops.AddLike("_MklNativeAvgPool3D", "AvgPool"), kPools, 5);
+  add("AvgPool3DGrad", kPools);
+  add("MaxPool3D", kPools)
+      .BoolAttr("workspace_enabled", false)
+      .Output("workspace", DType::kUint8)
+      .Infer(MaxPoolShape);
+  add("MaxPool3DGrad", "ksize strides padding data_format")
+      .TypeAttr("T", kFloatTypes, DType::kFloat32)
+      .TypeAttr("TInput", kFloatTypes, DType::kFloat32)
+      .BoolAttr("workspace_enabled", false)
+      .Input("workspace", DType::kUint8);
+}
+
 }  // namespace
 
 void RegisterRenamedOps(OpRegistry& ops) {
@@ -62,6 +86,7 @@ void RegisterRenamedOps(OpRegistry& ops) {
     add("_MklNative", op, "T strides padding data_format explicit_paddings dilations");
   }
   AddPools(ops);
+  AddVolumeOps(ops);
 }
 
 }  // namespace eagerd

@@ -6,7 +6,7 @@
 
 namespace eagerd {
 
-// `names` has spaces between them. "T" is any float type.
-SchemaBuilder AddRewriteAttrs(SchemaBuilder op, std::string_view names);
+// `names` has spaces between them. "T" is any float type. `rank` is 5 for an op on volumes.
+SchemaBuilder AddRewriteAttrs(SchemaBuilder op, std::string_view names, int rank = 4);
 
 }  // namespace eagerd

@@ -14,6 +14,9 @@ class FusedTest(rewrites.RewriteTest):
     def test_convolutions(self):
         self.check(rewrites.convolutions, "_FusedConv2D", "_FusedConv2D")
 
+    def test_volumes(self):
+        self.check(rewrites.volumes, "Conv3D MaxPool3D", "Conv3DBackpropInputV2 MaxPool3DGrad")
+
     def test_batch_norms(self):
         self.check(rewrites.batch_norms, "_FusedConv2D FusedBatchNorm", "FusedBatchNormGradV3")
 

@@ -44,6 +44,14 @@ class OneDnnTest(rewrites.RewriteTest):
             "_MklNativeAvgPoolGrad _MklNativeMaxPoolGrad",
         )
 
+    def test_volumes(self):
+        self.check(
+            rewrites.volumes,
+            "_MklNativeConv3D _MklNativeFusedConv3D _MklNativeAvgPool3D _MklNativeMaxPool3D",
+            "_MklNativeConv3DBackpropInputV2 _MklNativeConv3DBackpropFilterV2 "
+            "_MklNativeAvgPool3DGrad _MklNativeMaxPool3DGrad",
+        )
+
     def test_batch_norms(self):
         self.check(
             rewrites.batch_norms,

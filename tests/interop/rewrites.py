@@ -69,6 +69,23 @@ def pools(x: Any) -> Any:
     return tf.nn.max_pool2d(x, 2, 2, "VALID"), tf.nn.avg_pool2d(x, 3, 2, "SAME")
 
 
+def volumes(x: Any, w: Any, b: Any) -> Any:
+    def layer(volume: Any, padding: str) -> Any:
+        return tf.nn.conv3d(volume, w, [1, 1, 2, 1, 1], padding)
+
+    def pad(volume: Any) -> Any:
+        return tf.pad(volume, [[0, 0], [1, 0], [0, 2], [1, 1], [0, 0]])
+
+    return (
+        layer(x, "SAME"),
+        tf.nn.relu(tf.nn.bias_add(layer(-x, "SAME"), b)),
+        layer(pad(x + 1), "VALID"),
+        tf.nn.bias_add(layer(pad(x - 1), "VALID"), b),
+        tf.nn.max_pool3d(x, 2, 2, "VALID"),
+        tf.nn.avg_pool3d(x, 3, 2, "SAME"),
+    )
+
+
 def batch_norms(x: Any, w: Any, scale: Any, offset: Any) -> Any:
     def normalize(y: Any, is_training: bool) -> Any:
         return tf.compat.v1.nn.fused_batch_norm(y, scale, offset, *MOMENTS, is_training=is_training)
@@ -113,6 +130,7 @@ GRAPHS: dict[Body, list[Any]] = {
     depthwise: [IMAGE, FILTER, BIAS],
     padded: [IMAGE, FILTER, BIAS],
     pools: [IMAGE],
+    volumes: [sample(2, 3, 4, 3, 2), sample(2, 3, 2, 2, 4) / 2, BIAS],
     batch_norms: [IMAGE, FILTER, BIAS, -BIAS],
     other_norms: [IMAGE, sample(3, 4)],
     attention: [sample(2, 2, 3, 4), sample(2, 2, 5, 4), sample(2, 1, 3, 5)],

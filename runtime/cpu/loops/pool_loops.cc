@@ -175,6 +175,7 @@ void InstallPoolLoops(Loops& loops) {
   InstallLoopsOf<double>(loops, DType::kFloat64);
   InstallLoopsOf<int32_t>(loops, DType::kInt32);
   InstallLoopsOf<int64_t>(loops, DType::kInt64);
+  InstallLoopsOf<uint64_t>(loops, DType::kUint64);
 }
 
 }  // namespace eagerd::cpu

@@ -19,6 +19,7 @@ def record(cases: Cases) -> None:
     products(cases)
     convolutions(cases)
     depthwise(cases)
+    volumes(cases)
     merged(cases)
     chains(cases)
 
@@ -99,6 +100,39 @@ def depthwise(cases: Cases) -> None:
         cases.summed(
             "_FusedDepthwiseConv2dNative", *inputs, answer=oracle.run(op, *inputs, **attrs), **attrs
         )
+
+
+def volumes(cases: Cases) -> None:
+    volume, kernel = sample(F32, [2, 3, 3, 4, 2], -1, 1), sample(F32, [2, 2, 3, 2, CHANNELS], -1, 1)
+
+    def convolve(fused_ops: list[str], args: list[Array], x: Array = volume, **more: Any) -> None:
+        attrs = {"strides": [1, 1, 1, 1, 1], "padding": "VALID", "fused_ops": fused_ops, **more}
+        op = "_MklNativeFusedConv3D"
+        cases.summed(op, x, kernel, args, **attrs)
+        # TensorFlow can only run this one after giving it that name.
+        cases.summed(
+            "_FusedConv3D",
+            x,
+            kernel,
+            args,
+            answer=oracle.run(op, x, kernel, args, **attrs),
+            **attrs,
+        )
+
+    for after in ACTIVATIONS:
+        convolve(["BiasAdd", *after], [BIAS], leakyrelu_alpha=0.5)
+    convolve(["BiasAdd", "Add", "Relu"], [BIAS, sample(F32, [2, 2, 2, 2, CHANNELS])])
+    convolve(["BiasAdd"], [BIAS], padding="SAME", strides=[1, 2, 1, 2, 1])
+    margins = [0, 0, 1, 0, 0, 2, 1, 1, 0, 0]
+    convolve([], [], padding_list=margins)
+    convolve(["BiasAdd", "Relu"], [BIAS], padding_list=margins)
+    convolve(
+        ["BiasAdd"],
+        [BIAS],
+        volume.transpose([0, 4, 1, 2, 3]),
+        data_format="NCDHW",
+        padding_list=[0, 0, *margins[:-2]],
+    )
 
 
 def merged(cases: Cases) -> None:

@@ -1,5 +1,6 @@
-"""Batch, layer and instance normalisation."""
+"""Batch, layer, instance and local response normalisation."""
 
+import math
 from typing import Any
 
 import numpy as np
@@ -18,6 +19,7 @@ def vectors(channels: int) -> list[Array]:
 
 
 def record(cases: Cases) -> None:
+    local_response(cases)
     for prefix in ["", "_MklNative"]:
         for version in ["", "V2", "V3"]:
             for data_format in ["NHWC", "NCHW"]:
@@ -100,3 +102,30 @@ def layers(cases: Cases) -> None:
         for fused_ops in [[], ["Relu"], ["LeakyRelu"]]:
             inputs = [sample(F32, shape), scale, offset]
             cases.summed("_MklFusedInstanceNorm", *inputs, reduction_axes=axes, fused_ops=fused_ops)
+
+
+def local_response(cases: Cases) -> None:
+    def both(x: Array, **attrs: Any) -> None:
+        [y] = cases.close("LRN", x, **attrs)
+        cases.summed(
+            "LRNGrad", sample(x.dtype, x.shape, seed=1), x, oracle.to_numpy(y.tensor), **attrs
+        )
+
+    for dtype in oracle.kernel_dtypes("LRN"):
+        both(sample(dtype, [2, 1, 2, 7]))
+    for radius, beta in [(0, 0.5), (1, 1.0), (2, 0.75), (3, 0.5), (4, 2.0), (7, 0.5), (1000, 0.25)]:
+        both(sample(F32, [1, 2, 1, 11]), depth_radius=radius, bias=2.0, alpha=0.25, beta=beta)
+    for shape in [[1, 1, 1, 1], [0, 1, 1, 2], [1, 1, 1, 0]]:
+        both(sample(F32, shape))
+    special = array([math.nan, math.inf, -math.inf, -0.0, 0], F32).reshape(-1, 1, 1, 1)
+    cases.close("LRN", special)
+    cases.close("LRN", special, bias=0.0)
+    cases.close("LRNGrad", np.ones_like(special), special, np.ones_like(special))
+
+    x = sample(F32, [1, 2, 2, 3])
+    cases.fails("LRN", x[0])
+    cases.fails("LRNGrad", x[0], x[0], x[0])
+    cases.fails("LRNGrad", x, x, x[:, :1])
+    for radius in [-1, 2**31 - 1, 2**31]:
+        cases.fails("LRN", x, depth_radius=radius)
+    cases.fails("LRNGrad", x, x, x, depth_radius=2**31)

@@ -3,7 +3,7 @@
 from typing import Any
 
 from recorder import Cases
-from values import C64, F32, sample
+from values import C64, F32, I32, sample
 
 
 def record(cases: Cases) -> None:
@@ -20,6 +20,8 @@ def record(cases: Cases) -> None:
     cases.exact("_MklConjugateTranspose", sample(C64, [2, 3]), [1, 0])
     for data_format in ["NHWC", "NCHW"]:
         windows(cases, data_format)
+    for data_format in ["NDHWC", "NCDHW"]:
+        volumes(cases, data_format)
 
 
 def windows(cases: Cases, data_format: str) -> None:
@@ -49,3 +51,31 @@ def windows(cases: Cases, data_format: str) -> None:
         with cases.program():
             output, workspace = cases.exact("_MklNativeMaxPool", image, opaque=[1], **attrs)
             cases.summed("_MklNativeMaxPoolGrad", image, output, gradient, workspace, **attrs)
+
+
+def volumes(cases: Cases, data_format: str) -> None:
+    def dims(batch: int, sizes: list[int], channels: int) -> list[int]:
+        return [batch, *sizes, channels] if data_format == "NDHWC" else [batch, channels, *sizes]
+
+    # The many ties show which maximum takes the gradient.
+    volume = sample(I32, dims(2, [3, 4, 3], 2)).astype(F32)
+    kernel = sample(F32, [2, 3, 2, 2, 3])
+    attrs: dict[str, Any] = {
+        "strides": dims(1, [1, 2, 2], 1),
+        "padding": "SAME",
+        "data_format": data_format,
+    }
+    dilated = {**attrs, "dilations": dims(1, [2, 1, 1], 1)}
+    [output] = cases.summed("_MklNativeConv3D", volume, kernel, **dilated)
+    gradient = sample(F32, output.tensor.shape)
+    cases.summed("_MklNativeConv3DBackpropInputV2", volume.shape, kernel, gradient, **dilated)
+    cases.summed("_MklNativeConv3DBackpropFilterV2", volume, kernel.shape, gradient, **dilated)
+
+    attrs["ksize"] = dims(1, [2, 3, 2], 1)
+    [output] = cases.summed("_MklNativeAvgPool3D", volume, **attrs)
+    gradient = sample(F32, output.tensor.shape)
+    cases.summed("_MklNativeAvgPool3DGrad", volume.shape, gradient, **attrs)
+    attrs["workspace_enabled"] = True
+    with cases.program():
+        output, workspace = cases.exact("_MklNativeMaxPool3D", volume, opaque=[1], **attrs)
+        cases.summed("_MklNativeMaxPool3DGrad", volume, output, gradient, workspace, **attrs)

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from oracle import kernel_dtypes, run
 from recorder import Cases
-from values import F32, F64, I32, Array, DType, array, ramp, sample
+from values import F32, F64, I32, I64, U64, Array, DType, array, extremes, ramp, sample
 
 Attrs = dict[str, Any]
 DEPTHWISE = "DepthwiseConv2dNative"
@@ -19,13 +19,15 @@ def record(cases: Cases) -> None:
     record_bad_convolutions(cases)
     record_pooling(cases)
     record_bad_pooling(cases)
+    record_window_inputs(cases)
+    record_patches(cases)
 
 
-def spatial(height: int, width: int) -> list[int]:
-    return [1, height, width, 1]
+def spatial(*sizes: int) -> list[int]:
+    return [1, *sizes, 1]
 
 
-def sliding(padding: str | list[int], stride: tuple[int, int] = (1, 1), **attrs: Any) -> Attrs:
+def sliding(padding: str | list[int], stride: tuple[int, ...] = (1, 1), **attrs: Any) -> Attrs:
     """Explicit padding is top, bottom, left, right."""
     if isinstance(padding, list):
         attrs["explicit_paddings"] = [0, 0, *padding, 0, 0]
@@ -181,6 +183,10 @@ def record_pooling(cases: Cases) -> None:
     padded = sliding([1, 2, 0, 1], (2, 1), ksize=spatial(3, 2))
     pooling(cases, "MaxPool", sample(F32, [1, 4, 3, 2], -4, -1), padded, also_nchw=True)
     cases.exact("MaxPool", array([1, math.inf, -math.inf, -5], F32).reshape(1, 1, 4, 1), **halve)
+    for dtype in [I64, U64]:
+        x = np.stack([extremes(dtype), np.roll(extremes(dtype), 3)])[None, :, :, None]
+        y = x.max(axis=1, keepdims=True)
+        cases.exact("MaxPoolGrad", x, y, y, **sliding("VALID", ksize=spatial(2, 1)))
     across = [1, 1, 1, 3]
     cases.exact("MaxPool", sample(F32, [2, 2, 1, 6]), ksize=across, strides=across, padding="SAME")
 
@@ -206,3 +212,62 @@ def record_bad_pooling(cases: Cases) -> None:
     cases.fails("MaxPoolGrad", x, x, y, **halve)
     for sizes in [[1, 4, 4], [1, -4, 4, 2]]:
         cases.fails("AvgPoolGrad", sizes, y, **halve)
+
+
+def record_window_inputs(cases: Cases) -> None:
+    ksize, strides = spatial(3, 2), spatial(2, 1)
+    for dtype, padding in [*product(kernel_dtypes("MaxPoolGradV2"), ["SAME"]), (F32, "VALID")]:
+        x = sample(I32, [2, 4, 3, 2], 0, 4).astype(dtype)
+        y = run("MaxPoolV2", x.astype(I32), ksize, strides, padding=padding)[0].astype(dtype)
+        if dtype in kernel_dtypes("MaxPoolV2"):
+            cases.exact("MaxPoolV2", x, ksize, strides, padding=padding)
+        cases.exact("MaxPoolGradV2", x, y, ramp(dtype, y.shape), ksize, strides, padding=padding)
+
+    x = sample(F32, [2, 4, 3, 2])
+    [y] = run("MaxPoolV2", x, ksize, strides, padding="SAME")
+    [dx] = run("MaxPoolGradV2", x, y, y, ksize, strides, padding="SAME")
+    xt, yt, dxt = (image.transpose(TO_NCHW) for image in [x, y, dx])
+    window = [[1, 1, 3, 2], [1, 1, 2, 1]]
+    attrs = {"padding": "SAME", "data_format": "NCHW"}
+    cases.exact("MaxPoolV2", xt, *window, answer=[yt], **attrs)
+    cases.exact("MaxPoolGradV2", xt, yt, yt, *window, answer=[dxt], **attrs)
+    cases.exact("MaxPoolV2", x, [1, 1, 1, 2], [1, 1, 1, 2], padding="VALID")
+    cases.exact("MaxPoolV2", x[:0], ksize, strides, padding="VALID")
+    cases.exact(
+        "MaxPoolV2",
+        array([1, math.inf, -math.inf], F32).reshape(1, 3, 1, 1),
+        ksize,
+        strides,
+        padding="SAME",
+    )
+    for bad in [[1, 2, 2], [1, 0, 2, 1], [2, 2, 2, 1], [1, 9, 2, 1], [1, -(2**31), 1, 1]]:
+        cases.fails("MaxPoolV2", x, bad, strides, padding="VALID")
+    cases.fails("MaxPoolV2", x, ksize, [1, 0, 1, 1], padding="VALID")
+    cases.fails("MaxPoolGradV2", x, y, x, ksize, strides, padding="SAME")
+    cases.fails("MaxPoolGradV2", x, y, y, ksize, strides[1:], padding="SAME")
+
+
+def record_patches(cases: Cases) -> None:
+    op = "ExtractImagePatches"
+    plain = sliding("SAME", ksizes=spatial(2, 3), rates=spatial(1, 1))
+    for dtype in kernel_dtypes(op):
+        cases.exact(op, ramp(dtype, [1, 2, 2, 2]), **plain)
+    for padding, stride, rates in product(
+        ["SAME", "VALID"], [(1, 1), (3, 2)], [(1, 1), (2, 2), (3, 1)]
+    ):
+        cases.exact(
+            op, ramp(F32, [2, 5, 6, 2]), **plain | sliding(padding, stride, rates=spatial(*rates))
+        )
+    for dtype in [F32, I64]:
+        cases.exact(op, extremes(dtype).reshape(1, 1, -1, 1), **plain)
+    for shape in [[0, 3, 3, 1], [1, 0, 3, 1], [1, 3, 3, 0]]:
+        cases.exact(op, ramp(F32, shape), **plain)
+    x = ramp(F32, [1, 4, 4, 2])
+    cases.exact(op, x, **plain | {"rates": spatial(1, 1000)})
+    cases.exact(op, x, **plain | sliding("VALID", ksizes=spatial(5, 2)))
+    cases.fails(op, x, **plain | sliding("VALID", ksizes=spatial(6, 2)))
+    cases.fails(op, x[0], **plain)
+    for name, bad in product(
+        ["ksizes", "strides", "rates"], [[1, 1, 1], [2, 1, 1, 1], [1, 0, 1, 1]]
+    ):
+        cases.fails(op, x, **plain | {name: bad})
