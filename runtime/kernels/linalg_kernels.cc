@@ -60,12 +60,6 @@ Status BatchMatMul(KernelContext& context) {
                   /*conjugate=*/true);
 }
 
-template <int kRank, bool kInverse>
-Status Fft(KernelContext& context) {
-  return context.plugin<FftPlugin>().Transform(kRank, kInverse, context.input(0),
-                                               context.output(0));
-}
-
 }  // namespace
 
 void RegisterLinalgKernels(KernelRegistry& kernels) {
@@ -75,13 +69,6 @@ void RegisterLinalgKernels(KernelRegistry& kernels) {
   kernels.Add("BatchMatMulV2", BatchMatMul).Needs(kBlas, "T");
   kernels.Add("BatchMatMulV3", BatchMatMul).Needs(kBlas, "Tout");
   kernels.Add("Einsum", Einsum).Needs(kBlas, "T");
-
-  kernels.Add("FFT", Fft<1, false>).Needs(kFft, "Tcomplex");
-  kernels.Add("FFT2D", Fft<2, false>).Needs(kFft, "Tcomplex");
-  kernels.Add("FFT3D", Fft<3, false>).Needs(kFft, "Tcomplex");
-  kernels.Add("IFFT", Fft<1, true>).Needs(kFft, "Tcomplex");
-  kernels.Add("IFFT2D", Fft<2, true>).Needs(kFft, "Tcomplex");
-  kernels.Add("IFFT3D", Fft<3, true>).Needs(kFft, "Tcomplex");
 }
 
 }  // namespace eagerd

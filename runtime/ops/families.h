@@ -25,6 +25,8 @@
   X(Vector) \
   X(Reduction) \
   X(Linalg) \
+  X(Decomposition) \
+  X(Spectral) \
   X(Nn) \
   X(Variable) \
   X(Reference) \

@@ -1,4 +1,4 @@
-// Matrix products and Fourier transforms.
+// Matrix products.
 #include "runtime/ops/einsum_equation.h"
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
@@ -71,12 +71,6 @@ Status EinsumShape(InferenceContext& context) {
   return context.SetOutputDims(0, equation.SizesOf(equation.output));
 }
 
-template <int kRank>
-Status FftShape(InferenceContext& context) {
-  EAGERD_RETURN_IF_ERROR(context.RequireRankAtLeast(0, kRank));
-  return UnchangedShape(context);
-}
-
 // The grad_* attributes, like MatMul's, are hints that change no result.
 void AddAdjointAttrs(SchemaBuilder op) {
   for (const char* name : {"adj_x", "adj_y", "grad_x", "grad_y"}) op.BoolAttr(name, false);
@@ -89,16 +83,6 @@ void AddBatchMatMul(OpRegistry& ops, const char* name, DTypeSet types, ShapeFunc
                       .Output("output", "T")
                       .TypeAttr("T", types)
                       .Infer(shape));
-}
-
-void AddFftPair(OpRegistry& ops, const char* forward, const char* inverse, ShapeFunction shape) {
-  for (const char* name : {forward, inverse}) {
-    ops.Add(name)
-        .Input("input", "Tcomplex")
-        .Output("output", "Tcomplex")
-        .TypeAttr("Tcomplex", kComplexTypes, DType::kComplex64)
-        .Infer(shape);
-  }
 }
 
 }  // namespace
@@ -132,10 +116,6 @@ void RegisterLinalgOps(OpRegistry& ops) {
       .AtLeast(1)
       .TypeAttr("T", kProductTypes)
       .Infer(EinsumShape);
-
-  AddFftPair(ops, "FFT", "IFFT", FftShape<1>);
-  AddFftPair(ops, "FFT2D", "IFFT2D", FftShape<2>);
-  AddFftPair(ops, "FFT3D", "IFFT3D", FftShape<3>);
 }
 
 }  // namespace eagerd

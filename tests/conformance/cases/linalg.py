@@ -1,11 +1,11 @@
-"""Matrix products and Fourier transforms."""
+"""Matrix products."""
 
 import math
 from itertools import product
 
 from oracle import kernel_dtypes
 from recorder import Cases
-from values import BF16, C64, C128, F32, F64, I8, I32, U8, Array, array, extremes, ramp, sample
+from values import BF16, C64, F32, F64, I8, I32, U8, Array, array, extremes, ramp, sample
 
 Shape = list[int]
 FLAGS = list(product([False, True], repeat=2))
@@ -67,7 +67,6 @@ def record(cases: Cases) -> None:
     record_matmul(cases)
     record_batch_matmul(cases)
     record_einsum(cases)
-    record_fft(cases)
 
 
 def swapped(matrices: Array, swap: bool) -> Array:
@@ -121,17 +120,3 @@ def record_einsum(cases: Cases) -> None:
         cases.exact("Einsum", operands, equation=equation)
     for equation, shapes in BAD_EINSUMS:
         cases.fails("Einsum", [ramp(F32, shape) for shape in shapes], equation=equation)
-
-
-def record_fft(cases: Cases) -> None:
-    shapes_by_suffix = {
-        "": [[1], [8], [17], [3, 6], [0, 4], [2, 0]],
-        "2D": [[4, 4], [2, 3, 5], [1, 7]],
-        "3D": [[2, 4, 2], [2, 3, 1, 5]],
-    }
-    for prefix, (suffix, shapes) in product(["FFT", "IFFT"], shapes_by_suffix.items()):
-        for shape in shapes:
-            cases.summed(prefix + suffix, sample(C64, shape))
-        cases.summed(prefix + suffix, sample(C128, [2, 3, 4]))
-        cases.fails(prefix + suffix, sample(C64, shapes[0][1:]))
-    cases.fails("FFT", ramp(F32, [4]))
