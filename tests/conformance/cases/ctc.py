@@ -13,7 +13,7 @@ GREEDY, BEAM = "CTCGreedyDecoder", "CTCBeamSearchDecoder"
 def logits(dtype: DType, shape: list[int], seed: int = 0) -> Array:
     """No two paths tie, since TensorFlow's order of those is not fixed."""
     steps = np.sqrt(np.arange(math.prod(shape))).reshape(shape) % 1 / 64
-    return (sample(F64, shape, -2, 2, seed) + steps).astype(dtype)
+    return array(sample(F64, shape, -2, 2, seed) + steps, dtype)
 
 
 def record(cases: Cases) -> None:

@@ -39,7 +39,10 @@ def ranges(cases: Cases) -> None:
             cases.fails("RaggedRange", array(0, dtype), limit, delta)
     for dtype in [I32, I64]:
         low, high = extremes(dtype)[[0, -1]]
-        starts, limits = array([low, high, 5, high - 2], dtype), [high, low, low, high]
+        starts, limits = (
+            array([low, high, 5, high - 2], dtype),
+            array([high, low, low, high], dtype),
+        )
         cases.exact("RaggedRange", starts, limits, [high // 2, low // 2, low, 1])
     cases.fails("RaggedRange", longs(0), 2**32, 1, Tsplits=I32)
     cases.fails("RaggedRange", [0], [1, 2], 1)
@@ -87,6 +90,7 @@ def to_tensor(cases: Cases) -> None:
         call(-1, ramp(dtype, [6]), ramp(dtype, [], start=9), splits)
         call([3, 2, -1], ramp(dtype, [6, 2]), ramp(dtype, [2], start=20), *ids, index=I32)
     values, default = ramp(F32, [6]), array(-0.0, F32)
+    shape: Any
     for shape in [[-1, -1], [2, -1], [-1, 1], [6, 4], [0, 2], [2, 0]]:
         call(shape, values, default, splits)
         call(shape, values, default, *ids)
@@ -171,6 +175,8 @@ def round_trips(cases: Cases) -> None:
 
 
 def bad_variants(cases: Cases) -> None:
+    splits: Any
+    wrong: Any
     for batched in [False, True]:
         for splits in [[[]], [[1, 3]], [[0, 2, 1, 3]], [[0, 4]], [[[0, 3]]], [[0, 2], [0, 3]]]:
             tensors = [longs(level) for level in splits]

@@ -22,6 +22,7 @@ def record(cases: Cases) -> None:
 
 
 def reshape(cases: Cases) -> None:
+    wanted: Any
     indices, _, shape = scattered(F32, [2, 3, 4], 9).shuffled()
     for wanted in [[2, 3, 4], [24], [-1], [6, -1], [1, -1, 2, 1, 3], [4, 3, 2]]:
         cases.exact("SparseReshape", indices, shape, wanted)
