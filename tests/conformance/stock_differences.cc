@@ -14,6 +14,8 @@ constexpr char kOneDnnOnly[] = "TensorFlow runs the _Mkl ops only where its opti
      "the client's device is named in a tensor, where it cannot be replaced"},
     {"Conformance.OnTheCpu/elementwise_", ", Round(int", kWrongAnswer},
     {"Conformance.OnTheCpu/elementwise_", "DstT=complex64, Truncate=1", kWrongAnswer},
+    {"Conformance.OnTheCpu/checkpoint_", "INVALID_ARGUMENT: RestoreV2: Dtype ",
+     "TensorFlow cannot join slices of every type"},
     {"Conformance.OnTheCpu/gather_", ", Where(float16", kNoKernel},
     {"Conformance.OnTheCpu/normalization_", ", _FusedBatchNormEx(", kNoKernel},
     {"Conformance.OnTheCpu/normalization_", "NOT_FOUND: _MklNativeFusedBatchNorm", kOneDnnOnly},

@@ -210,4 +210,10 @@ class CheckpointTest(cluster.TestCase):
             self.assert_remote_error(tf.errors.PermissionDeniedError, "--data-dir"),
             on(0),
         ):
-            tf.train.Checkpoint(value=tf.Variable(1)).write(os.path.join(elsewhere, "model"))
+            [restored] = tf.raw_ops.RestoreV2(
+                prefix=os.path.join(elsewhere, "model"),
+                tensor_names=["x"],
+                shape_and_slices=[""],
+                dtypes=[tf.float32],
+            )
+            restored.numpy()

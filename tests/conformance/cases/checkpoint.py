@@ -192,8 +192,8 @@ def record_merges(cases: Cases) -> None:
     with cases.program():
         save(cases, b"one", (b"x", b"", ROWS))
         save(cases, b"other", (b"x", b"", -ROWS))
-        for parts in [[b"one", b"other"], [b"one", b"one"], [b"one", b"absent"], [], b"one"]:
-            cases.fails(merge, text(parts), text(b"joined"))
+        for given in [[b"one", b"other"], [b"one", b"one"], [b"one", b"absent"], [], b"one"]:
+            cases.fails(merge, text(given), text(b"joined"))
         cases.fails(merge, text([b"one"]), text([b"joined"]))
         cases.fails(merge, text([b"absent"]), text(b"joined"), allow_missing_files=True)
         cases.exact(merge, text([b"absent", b"one"]), text(b"joined"), allow_missing_files=True)
