@@ -6,6 +6,7 @@ namespace eagerd::conformance {
 namespace {
 
 constexpr char kNoKernel[] = "TensorFlow has no such CPU kernel";
+constexpr char kHalfSums[] = "TensorFlow sums in half precision";
 constexpr char kWrongAnswer[] = "TensorFlow's own answer is wrong";
 constexpr char kOneDnnOnly[] = "TensorFlow runs the _Mkl ops only where its optimiser put them";
 
@@ -20,9 +21,12 @@ constexpr char kOneDnnOnly[] = "TensorFlow runs the _Mkl ops only where its opti
     {"Conformance.OnTheCpu/normalization_", ", _FusedBatchNormEx(", kNoKernel},
     {"Conformance.OnTheCpu/normalization_", "NOT_FOUND: _MklNativeFusedBatchNorm", kOneDnnOnly},
     {"Conformance.OnTheCpu/random_", "NOT_FOUND: StatelessRandomUniformIntV2", kNoKernel},
-    {"Conformance.OnTheCpu/reduction_", "(float16[1000,2,3]", "TensorFlow sums in half precision"},
+    {"Conformance.OnTheCpu/reduction_", "(float16[1000,2,3]", kHalfSums},
     {"Conformance.OnTheCpu/vector_", ", CumulativeLogsumexp(float32[3]", kWrongAnswer},
-    {"Conformance.OnTheCpu/sparse_math_", "float16[3000]", "TensorFlow sums in half precision"},
+    {"Conformance.OnTheCpu/sparse_math_", "float16[3000]", kHalfSums},
+    {"Conformance.OnTheCpu/segment_", "float16[3000]", kHalfSums},
+    {"Conformance.OnTheCpu/scatter_", "float16[3000]", kHalfSums},
+    {"Conformance.OnTheCpu/rearrange_", "data_format=NCHW)", kNoKernel},
     {"Conformance.OnTheCpu/variable_", "step 5, VarIsInitializedOp(step 4:0)",
      "the default container is named after the job, and so is not 'localhost'"},
 
