@@ -60,10 +60,10 @@ def matrix_diag(cases: Cases) -> None:
     # Some of these diagonals lie outside the matrix.
     cases.exact(op, ramp(F32, [3, 1]), [-1, 1], -1, -1, 9.0)
     cases.exact(op, ramp(F32, [4, 2]), [0, 3], -1, -1, 9.0)
-    for rows, columns in [(1, -1), (-1, 2), (3, 4), (-5, -5), ([2], -1), (-1, [3])]:
-        cases.fails(op, ramp(F32, [2]), 1, rows, columns, 0.0)
-    for k in [[1, 0], [0, 2], [], [0, 1, 2], [[0]]]:
-        cases.fails(op, ramp(F32, [2, 2]), k, -1, -1, 0.0)
+    for sizes in [(1, -1), (-1, 2), (3, 4), (-5, -5), ([2], -1), (-1, [3])]:
+        cases.fails(op, ramp(F32, [2]), 1, *sizes, 0.0)
+    for band in [[1, 0], [0, 2], [], [0, 1, 2], [[0]]]:
+        cases.fails(op, ramp(F32, [2, 2]), band, -1, -1, 0.0)
     cases.fails(op, 1.0, 0, -1, -1, 0.0)
     cases.fails(op, [1.0], 0, -1, -1, [0.0])
 
@@ -78,8 +78,8 @@ def band_part(cases: Cases) -> None:
     cases.exact(op, AWKWARD, 1, 1)
     cases.exact(op, extremes(I64).reshape(2, 4), -(2**31), 2)
     cases.exact(op, ramp(F32, [0, 3]), 0, 1)
-    for lower, upper in [(3, 0), (0, 4), ([1], 0), (0, [1])]:
-        cases.fails(op, ramp(F32, [2, 3]), lower, upper)
+    for widths in [(3, 0), (0, 4), ([1], 0), (0, [1])]:
+        cases.fails(op, ramp(F32, [2, 3]), *widths)
     cases.fails(op, ramp(F32, [3]), 0, 0)
 
 

@@ -2,9 +2,23 @@
 
 from oracle import Output, kernel_dtypes, run
 from recorder import Cases
-from values import BOOL, C64, F32, I16, I32, I64, NUMBER_TYPES, Array, array, extremes, ramp, sample
+from values import (
+    ALL_TYPES,
+    BOOL,
+    C64,
+    F32,
+    I16,
+    I32,
+    I64,
+    NUMBER_TYPES,
+    Array,
+    array,
+    extremes,
+    ramp,
+    sample,
+)
 
-from cases.layout import SIZES
+from cases.layout import AWKWARD
 
 
 def record(cases: Cases) -> None:
@@ -14,6 +28,7 @@ def record(cases: Cases) -> None:
     resource_gather_nd(cases)
     dynamic_partition(cases)
     where(cases)
+    awkward_values(cases)
 
 
 def new_variable(cases: Cases, value: Array) -> Output:
@@ -24,7 +39,7 @@ def new_variable(cases: Cases, value: Array) -> Output:
 
 
 def gather(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Gather", ramp(dtype, [3, 2]), [2, 0, 2])
         cases.exact("GatherV2", ramp(dtype, [2, 3]), [[2], [1]], 1)
     params = ramp(F32, [2, 3, 4])
@@ -49,7 +64,7 @@ def gather(cases: Cases) -> None:
 
 
 def gather_nd(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("GatherNd", ramp(dtype, [3, 2]), [[2, 0], [0, 1]])
     params = ramp(F32, [2, 3, 4])
     for indices in [
@@ -73,7 +88,7 @@ def gather_nd(cases: Cases) -> None:
 
 
 def resource_gather(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         with cases.program():
             variable = new_variable(cases, ramp(dtype, [3, 2]))
             cases.exact("ResourceGather", variable, [2, 0, 2], dtype=dtype)
@@ -133,3 +148,13 @@ def where(cases: Cases) -> None:
         [positions] = cases.exact("Where", ramp(BOOL, [2, 3]))
         cases.exact("Shape", positions)
         cases.exact("GatherNd", ramp(F32, [2, 3]), positions)
+
+
+def awkward_values(cases: Cases) -> None:
+    order = ramp(I32, [8], start=0)[::-1]
+    for values in AWKWARD:
+        cases.exact("Gather", values, order)
+        cases.exact("GatherV2", values, order, -1)
+        cases.exact("GatherNd", values, order[:, None])
+        with cases.program():
+            cases.exact("ResourceGather", new_variable(cases, values), order, dtype=values.dtype)

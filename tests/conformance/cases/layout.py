@@ -4,10 +4,26 @@ import itertools
 
 from oracle import kernel_dtypes, run
 from recorder import Cases
-from values import BOOL, C128, F16, F32, I8, I16, I64, STRING, array, extremes, ramp
+from values import (
+    ALL_TYPES,
+    BOOL,
+    C128,
+    F16,
+    F32,
+    I8,
+    I16,
+    I64,
+    STRING,
+    U16,
+    array,
+    extremes,
+    ramp,
+)
 
 # Data moves by element size, so one type of each size stands for all.
 SIZES = [BOOL, F16, F32, I64, C128, STRING]
+# What an op that only moves elements must leave as it is.
+AWKWARD = [extremes(F16)[:8], extremes(F32)[:8], extremes(I64)]
 
 
 def record(cases: Cases) -> None:
@@ -18,10 +34,11 @@ def record(cases: Cases) -> None:
     for mode in ["REFLECT", "SYMMETRIC"]:
         mirror_pad(cases, mode)
     blocks(cases)
+    awkward_values(cases)
 
 
 def transpose(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Transpose", ramp(dtype, [3, 5]), [1, 0])
         cases.exact("ConjugateTranspose", ramp(dtype, [2, 3]), [1, 0])
     for order in itertools.permutations(range(3)):
@@ -38,7 +55,7 @@ def transpose(cases: Cases) -> None:
 
 
 def reverse(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("ReverseV2", ramp(dtype, [2, 3]), [1])
     for axes in [[], [0], [-1], [2, 0], array([0, 1, 2], I64)]:
         cases.exact("ReverseV2", ramp(F32, [2, 3, 4]), axes)
@@ -50,9 +67,10 @@ def reverse(cases: Cases) -> None:
 
 
 def repeat(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("BroadcastTo", ramp(dtype, [2, 1]), [2, 2, 3])
-        cases.exact("Tile", ramp(dtype, [2, 3]), [2, 2])
+        if dtype != U16:  # The one type that TensorFlow cannot tile.
+            cases.exact("Tile", ramp(dtype, [2, 3]), [2, 2])
     for dims in [[1, 3], [4, 3], [0, 3], [2, 0, 3], array([2, 2, 3], I64)]:
         cases.exact("BroadcastTo", ramp(F32, [1, 3]), dims)
     for dims in [[3], [2, 1], [2, 4], [-1, 3], [[1, 3]]]:
@@ -68,7 +86,7 @@ def repeat(cases: Cases) -> None:
 
 
 def pad(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Pad", ramp(dtype, [2, 2]), [[1, 0], [2, 1]])
         cases.exact("PadV2", ramp(dtype, [2, 2]), [[0, 1], [1, 1]], ramp(dtype, [], start=50))
     cases.exact("Pad", ramp(F32, [1, 2, 2, 3]), array([[0, 0], [1, 1], [2, 0], [0, 0]], I64))
@@ -122,6 +140,9 @@ def blocks(cases: Cases) -> None:
         with cases.program():
             [batched] = cases.exact("SpaceToBatchND", ramp(F32, dims), block, margins)
             cases.exact("BatchToSpaceND", batched, block, margins)
+    for dtype in kernel_dtypes("SpaceToBatchND"):
+        cases.exact("SpaceToBatchND", ramp(dtype, [1, 3]), [2], [[1, 0]])
+        cases.exact("BatchToSpaceND", ramp(dtype, [2, 2]), [2], [[1, 0]])
     cases.exact("SpaceToBatchND", ramp(I8, [1, 0, 2]), array([2], I64), array([[1, 1]], I64))
     cases.exact("BatchToSpaceND", ramp(I64, [4, 2, 2]), array([2], I64), array([[1, 2]], I64))
     cases.exact("BatchToSpaceND", ramp(F16, [2, 2]), [2], [[2, 2]])
@@ -133,3 +154,19 @@ def blocks(cases: Cases) -> None:
         cases.fails(op, ramp(F32, [4, 4]), [2], [0, 0])
         cases.fails(op, ramp(F32, [4, 4]), [2, 2], [[0, 0], [0, 0]])
     cases.fails("BatchToSpaceND", ramp(F32, [2, 2]), [2], [[3, 2]])
+
+
+def awkward_values(cases: Cases) -> None:
+    for values in AWKWARD:
+        for op, *args in [
+            ("Transpose", [1, 0]),
+            ("ConjugateTranspose", [1, 0]),
+            ("ReverseV2", [1]),
+            ("BroadcastTo", [2, 2, 4]),
+            ("Tile", [1, 2]),
+            ("Pad", [[0, 0], [1, 0]]),
+            ("PadV2", [[0, 0], [1, 0]], values[0]),
+            ("SpaceToBatchND", [2], [[0, 0]]),
+            ("BatchToSpaceND", [2], [[0, 0]]),
+        ]:
+            cases.exact(str(op), values.reshape(2, 4), *args)

@@ -8,10 +8,22 @@ from typing import Any
 import numpy as np
 from oracle import kernel_dtypes
 from recorder import Cases
-from values import F16, F32, I8, I16, I32, I64, array, extremes, ramp, sample
+from values import (
+    ALL_TYPES,
+    F16,
+    F32,
+    I8,
+    I16,
+    I32,
+    I64,
+    array,
+    extremes,
+    ramp,
+    sample,
+)
 
 from cases.gather import new_variable
-from cases.layout import SIZES
+from cases.layout import AWKWARD
 
 
 def record(cases: Cases) -> None:
@@ -20,6 +32,7 @@ def record(cases: Cases) -> None:
         scatter_nd(cases, f"TensorScatter{mode}")
         resource_scatter_nd(cases, f"ResourceScatterNd{mode}")
     long_half_sums(cases)
+    awkward_values(cases)
     sparse_to_dense(cases)
     dynamic_stitch(cases)
     for op in ["ResourceScatterAdd", "ResourceScatterSub", "ResourceScatterUpdate"]:
@@ -102,7 +115,7 @@ def long_half_sums(cases: Cases) -> None:
 
 def sparse_to_dense(cases: Cases) -> None:
     op = "SparseToDense"
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact(op, [[0, 1], [1, 0]], [2, 3], ramp(dtype, [2]), ramp(dtype, [], start=9))
     cases.exact(op, 2, [4], 1.0, -1.0)
     cases.exact(op, array([0, 3], I64), [4], 1.0, -1.0)
@@ -121,7 +134,7 @@ def sparse_to_dense(cases: Cases) -> None:
 
 def dynamic_stitch(cases: Cases) -> None:
     op = "DynamicStitch"
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact(op, [[2, 0], [1]], [ramp(dtype, [2, 2]), ramp(dtype, [1, 2], start=9)])
     pieces = [ramp(F32, [2], 10), ramp(F32, [2, 2], 20), ramp(F32, [2, 2, 2], 30)]
     cases.exact(op, [6, [4, 1], [[5, 2], [0, 3]]], pieces)
@@ -133,7 +146,7 @@ def dynamic_stitch(cases: Cases) -> None:
 
 
 def resource_scatter(cases: Cases, op: str) -> None:
-    for dtype in SIZES if op == "ResourceScatterUpdate" else kernel_dtypes(op, "dtype"):
+    for dtype in kernel_dtypes(op, "dtype"):
         with cases.program():
             variable = new_variable(cases, ramp(dtype, [3, 2]))
             cases.exact(op, variable, [2, 0, 2], ramp(dtype, [3, 2], start=20))
@@ -154,3 +167,15 @@ def resource_scatter(cases: Cases, op: str) -> None:
     with cases.program():
         [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name=f"unset{op}")
         cases.fails(op, unset, [0], [1.0])
+
+
+def awkward_values(cases: Cases) -> None:
+    order = ramp(I32, [8], start=0)
+    for values in AWKWARD:
+        cases.exact("SparseToDense", order, [9], values, values[0])
+        cases.exact("DynamicStitch", [order[::-1]], [values])
+        for op in ["ResourceScatterAdd", "ResourceScatterSub", "ResourceScatterUpdate"]:
+            with cases.program():
+                variable = new_variable(cases, values)
+                cases.exact(op, variable, order[::-1], values)
+                cases.exact("ReadVariableOp", variable, dtype=values.dtype)

@@ -56,8 +56,8 @@ def in_top_k(cases: Cases) -> None:
     cases.exact(op, ramp(F32, [0, 2]), [], 1)
     cases.exact(op, ramp(F32, [2, 0]), [0, 0], 1)
     cases.fails(op, ramp(F32, [2]), [0, 0], 1)
-    for targets, k in [([0], 1), ([[0, 0]], 1), (0, 1), ([0, 0], [1])]:
-        cases.fails(op, ramp(F32, [2, 3]), targets, k)
+    for bad in [([0], 1), ([[0, 0]], 1), (0, 1), ([0, 0], [1])]:
+        cases.fails(op, ramp(F32, [2, 3]), *bad)
 
 
 def bound(cases: Cases, op: str) -> None:

@@ -5,10 +5,10 @@ from typing import Any
 
 import oracle
 from recorder import Cases
-from values import F32, I8, I16, I32, I64, array, extremes, ramp
+from values import ALL_TYPES, BOOL, F32, I8, I16, I32, I64, NUMBER_TYPES, array, extremes, ramp
 
 from cases.gather import new_variable
-from cases.layout import SIZES
+from cases.layout import AWKWARD
 
 MASKS = ["begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"]
 
@@ -21,10 +21,11 @@ def record(cases: Cases) -> None:
     strided_slices(cases)
     slice_updates(cases)
     random_strided_slices(cases)
+    awkward_values(cases)
 
 
 def join(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Pack", [ramp(dtype, [3]), ramp(dtype, [3], start=5)], axis=1)
         cases.exact("ConcatV2", [ramp(dtype, [2, 1]), ramp(dtype, [2, 2], start=5)], 1)
     three = [ramp(F32, [2, 3], start) for start in [0, 10, 20]]
@@ -64,7 +65,7 @@ def concat(cases: Cases) -> None:
 
 
 def cut(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Unpack", ramp(dtype, [3, 2]), num=2, axis=1)
         cases.exact("Split", 1, ramp(dtype, [2, 4]), num_split=2)
         cases.exact("SplitV", ramp(dtype, [2, 3]), [1, 2], 1, num_split=2)
@@ -93,7 +94,7 @@ def cut(cases: Cases) -> None:
 
 
 def slices(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("Slice", ramp(dtype, [3, 4]), [1, 1], [2, 2])
     whole = ramp(F32, [3, 4])
     for begin, size in [([0, 0], [-1, -1]), ([1, 0], [1, 4]), ([2, 3], [-1, 1]), ([3, 4], [0, -1])]:
@@ -107,9 +108,9 @@ def slices(cases: Cases) -> None:
 
 
 def strided_slices(cases: Cases) -> None:
-    for dtype in SIZES:
+    for dtype in ALL_TYPES:
         cases.exact("StridedSlice", ramp(dtype, [3, 4]), [0, 3], [3, 0], [2, -1])
-    for dtype in SIZES[:-1]:
+    for dtype in [*NUMBER_TYPES, BOOL]:
         cases.exact("StridedSliceGrad", [3, 4], [0, 3], [3, 0], [2, -1], ramp(dtype, [2, 3]))
     whole = ramp(F32, [3, 4])
     cases.exact("StridedSlice", whole, array([1], I16), [3], [1])
@@ -202,3 +203,16 @@ def random_strided_slices(cases: Cases) -> None:
             cases.exact(
                 "TensorStridedSliceUpdate", ramp(I8, dims, 65), begin, end, strides, part, **masks
             )
+
+
+def awkward_values(cases: Cases) -> None:
+    for values in AWKWARD:
+        matrix = values.reshape(2, 4)
+        cases.exact("Pack", [values, values], axis=1)
+        cases.exact("ConcatV2", [matrix, matrix], 1)
+        cases.exact("Unpack", matrix, num=2)
+        cases.exact("Split", 1, matrix, num_split=2)
+        cases.exact("SplitV", matrix, [1, 3], 1, num_split=2)
+        cases.exact("Slice", matrix, [0, 0], [2, 3])
+        cases.exact("StridedSlice", values, [7], [-9], [-1])
+        cases.exact("StridedSliceGrad", [16], [0], [16], [2], values)
