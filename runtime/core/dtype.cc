@@ -4,6 +4,32 @@
 #include "absl/strings/str_join.h"
 
 namespace eagerd {
+namespace {
+
+// TensorFlow's types that no tensor of ours can have.
+std::string NameOfUnsupported(int number) {
+  static constexpr std::pair<int, const char*> kNames[] = {{11, "qint8"},
+                                                           {12, "quint8"},
+                                                           {13, "qint32"},
+                                                           {15, "qint16"},
+                                                           {16, "quint16"},
+                                                           {24, "float8_e5m2"},
+                                                           {25, "float8_e4m3fn"},
+                                                           {26, "float8_e4m3fnuz"},
+                                                           {27, "float8_e4m3b11fnuz"},
+                                                           {28, "float8_e5m2fnuz"},
+                                                           {29, "int4"},
+                                                           {30, "uint4"},
+                                                           {31, "int2"},
+                                                           {32, "uint2"},
+                                                           {33, "float4_e2m1fn"}};
+  for (const auto& [known, name] : kNames) {
+    if (known == number) return absl::StrCat("dtype ", number, " (", name, ")");
+  }
+  return absl::StrCat("dtype ", number);
+}
+
+}  // namespace
 
 std::vector<DType> DTypeSet::ToVector() const {
   std::vector<DType> dtypes;
@@ -57,7 +83,7 @@ std::string NameOf(DType dtype) {
     case DType::kResource:
       return "resource";
     default:
-      return absl::StrCat("dtype ", static_cast<int>(dtype));
+      return NameOfUnsupported(static_cast<int>(dtype));
   }
 }
 

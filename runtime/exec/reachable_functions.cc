@@ -9,16 +9,13 @@ namespace eagerd {
 namespace {
 
 // Such as "Zeta with T=float32 on /job:worker/replica:0/task:0/device:CPU:0".
-std::string DescribeUse(std::string_view op, const AttrMap& attrs, std::string_view device) {
-  return Cat(DescribeTypes(op, attrs), " on ", device);
-}
-
 std::string DescribeUse(const tf::NodeDef& node, const DeviceName& device) {
   AttrMap types;
   for (const auto& [name, value] : node.attr()) {
     if (value.has_type()) types.Set(name, static_cast<DType>(value.type()));
   }
-  return DescribeUse(node.op(), types, node.device().empty() ? device.ToString() : node.device());
+  return Cat(DescribeTypes(node.op(), types), " on ",
+             node.device().empty() ? device.ToString() : node.device());
 }
 
 }  // namespace
@@ -43,11 +40,7 @@ StatusOr<ReachableFunctions> ReachableFunctions::Of(const FunctionLibrary& libra
     return OkStatus();
   };
 
-  for (const std::string& name : NamesIn(op, attrs)) {
-    if (const Status status = reach(name); !status.ok()) {
-      return Annotate(status, DescribeUse(op, attrs, device.ToString()));
-    }
-  }
+  for (const std::string& name : NamesIn(op, attrs)) EAGERD_RETURN_IF_ERROR(reach(name));
   while (!unread.empty()) {
     const Function& function = *unread.back();
     unread.pop_back();

@@ -13,8 +13,8 @@ class ReachableFunctions {
  public:
   using NameSet = std::set<std::string, std::less<>>;
 
-  // Fails if any of them names an op or function that does not exist. The error gives that op's
-  // types, and its device, which is `device` unless its node has another.
+  // Fails if any of them names an op or function that does not exist. The error gives that
+  // node's types and device, which is `device` if it names none.
   static StatusOr<ReachableFunctions> Of(const FunctionLibrary& library, std::string_view op,
                                          const AttrMap& attrs, const DeviceName& device);
 

@@ -1,7 +1,9 @@
 #include "runtime/exec/session.h"
 
+#include "absl/strings/str_join.h"
 #include "runtime/exec/module.h"
 #include "runtime/exec/transfer_op.h"
+#include "runtime/ops/type_text.h"
 
 namespace eagerd {
 namespace {
@@ -18,6 +20,15 @@ Status CheckInputs(const BoundOp& op, absl::Span<const Tensor> inputs) {
     }
   }
   return OkStatus();
+}
+
+// With the inputs' types, since a client leaves out a type attribute that has its default value.
+std::string DescribeUse(const OpDefinition& definition, const AttrMap& attrs,
+                        const DeviceName& device) {
+  const std::string inputs = absl::StrJoin(
+      definition.input_types, ", ", [](std::string* text, DType dtype) { *text += NameOf(dtype); });
+  return Cat(DescribeTypes(Cat(definition.name, "(", inputs, ")"), attrs), " on ",
+             device.ToString());
 }
 
 }  // namespace
@@ -100,15 +111,18 @@ StatusOr<OpCache::Entry> Session::Prepare(const OpDefinition& definition, AttrMa
   EAGERD_ASSIGN_OR_RETURN(placement.name, DeviceName::Parse(definition.device_name));
   if (definition.device_name.empty()) placement.name = environment_->NameOf(*placement.device);
 
+  if (const Status found = functions_.FindSchema(definition.name).status(); !found.ok()) {
+    return Annotate(found, DescribeUse(definition, attrs, placement.name));
+  }
   EAGERD_ASSIGN_OR_RETURN(
       ReachableFunctions reached,
       ReachableFunctions::Of(functions_, definition.name, attrs, placement.name));
   OpCache::Entry entry = {.functions = std::make_shared<ReachableFunctions>(std::move(reached))};
   EAGERD_ASSIGN_OR_RETURN(const OpSchema* schema, entry.functions->FindSchema(definition.name));
-  EAGERD_ASSIGN_OR_RETURN(BoundOp op,
-                          BoundOp::Bind(*schema, std::move(attrs), definition.input_types));
+  StatusOr<BoundOp> op = BoundOp::Bind(*schema, std::move(attrs), definition.input_types);
+  if (!op.ok()) return Annotate(op.status(), placement.name.ToString());
   EAGERD_ASSIGN_OR_RETURN(
-      entry.op, Module::PrepareRoot(environment_, entry.functions, std::move(op), placement));
+      entry.op, Module::PrepareRoot(environment_, entry.functions, *std::move(op), placement));
   return entry;
 }
 

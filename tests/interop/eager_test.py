@@ -140,11 +140,19 @@ class SyncTest(cluster.TestCase):
         self.assertTrue(cluster.eventually(lambda: tensors_held() == 0))
 
     def test_an_op_that_eagerd_lacks_fails_with_its_name_type_and_device(self):
-        two = tf.constant(2, tf.float64)
-        words = f"Zeta with T=float64 on {WORKER}"
-        for zeta in [tf.math.zeta, tf.function(tf.math.zeta)]:
-            with self.assert_remote_error(tf.errors.NotFoundError, words), tf.device(WORKER):
-                result = zeta(two, two)
+        two, traced = tf.constant(2, tf.float64), tf.function(tf.math.zeta)
+        failures = [
+            (f"Zeta.*float64 on {WORKER}", lambda: tf.math.zeta(two, two)),
+            (f"Zeta.*float64 on {WORKER}", lambda: traced(two, two)),
+            (f"AdjustHue.*float32.* on {WORKER}", lambda: tf.image.adjust_hue([[[1.0] * 3]], 0.5)),
+            (
+                f"{WORKER}: Cast.*float8_e5m2",
+                lambda: tf.cast(two, tf.dtypes.experimental.float8_e5m2),
+            ),
+        ]
+        for words, run in failures:
+            with self.assert_remote_error(tf.errors.OpError, words), tf.device(WORKER):
+                result = run()
                 context.context().executor.wait()
                 result.numpy()
 
