@@ -69,7 +69,11 @@ void Pool(const WindowLayout& layout, int64_t begin, int64_t end, const void* in
     for (int64_t i = begin; i < end; ++i) out[i] = functors::Identity<Combiner, T>();
     window.ForEachPixel([&](int64_t pixel) {
       EAGERD_INDEPENDENT_ITERATIONS
-      for (int64_t i = begin; i < end; ++i) out[i] = Combiner{}(out[i], image[pixel + i]);
+      for (int64_t i = begin; i < end; ++i) {
+        // A maximum passes over NaNs, as TensorFlow's does.
+        const T value = image[pixel + i];
+        out[i] = kAverage ? out[i] + value : (value > out[i] ? value : out[i]);
+      }
     });
     if constexpr (kAverage) {
       const auto size = static_cast<T>(std::max<int64_t>(window.size(), 1));

@@ -35,9 +35,10 @@ def convolution(
     x, w = whole(dtype, image), whole(dtype, kernel)
     [y] = cases.summed("Conv3D", x, w, **attrs)
     dy = whole(dtype, y.tensor.shape, 1)
-    dx, dw = (None if dy.size else [np.zeros_like(operand)] for operand in [x, w])
-    cases.summed(TO_INPUT, image, w, dy, answer=dx, **attrs)
-    cases.summed(TO_FILTER, x, kernel, dy, answer=dw, **attrs)
+    # With no terms to sum, TensorFlow leaves a gradient unset.
+    compare = cases.summed if dy.size else cases.shaped
+    compare(TO_INPUT, image, w, dy, **attrs)
+    compare(TO_FILTER, x, kernel, dy, **attrs)
 
 
 def derived_convolution(
@@ -162,7 +163,7 @@ def record_pooling(cases: Cases) -> None:
         )
         pooling(cases, op, ramp(F32, [0, 2, 2, 2, 1]), halve)
     pairs = sliding("VALID", (2, 1, 1), ksize=spatial(2, 1, 1))
-    special = array([1, math.inf, -math.inf, -5, 1, math.nan, 1, 1 + 1e-6, -0.0, -1], F32)
+    special = array([1, math.inf, -math.inf, -5, math.nan, 1, 1, 1 + 1e-6, -0.0, -1], F32)
     for op in ["MaxPool3D", "AvgPool3D"]:
         pooling(cases, op, special.reshape(1, -1, 1, 1, 1), pairs)
 

@@ -107,6 +107,8 @@ def record_convolutions(cases: Cases) -> None:
             convolution(cases, op, F32, shapes, sliding("VALID"))
         convolution(cases, op, F32, ([1, 2, 2, 2], [5, 5, 2, 1]), sliding("SAME"))
         cases.summed(op, sample(F32, [1, 5, 5, 3]), sample(F32, [3, 3, 3, 4]), **sliding("SAME"))
+        special = array([math.nan, 1, math.inf, -math.inf, -0.0, 2], F32).reshape(1, 1, 3, 2)
+        cases.close(op, special, ramp(F32, [1, 1, 2, 1]), **sliding("VALID"))
         for attrs in [
             sliding("SAME", (2, 1), dilations=spatial(2, 3)),
             sliding([3, 1, 0, 2], (1, 2), dilations=spatial(2, 1)),
@@ -183,6 +185,10 @@ def record_pooling(cases: Cases) -> None:
     padded = sliding([1, 2, 0, 1], (2, 1), ksize=spatial(3, 2))
     pooling(cases, "MaxPool", sample(F32, [1, 4, 3, 2], -4, -1), padded, also_nchw=True)
     cases.exact("MaxPool", array([1, math.inf, -math.inf, -5], F32).reshape(1, 1, 4, 1), **halve)
+    special = array([math.nan, 1, 2, math.nan, -0.0, -1, math.inf, 3], F32).reshape(1, -1, 1, 1)
+    for op, dtype, channels in product(["MaxPool", "AvgPool"], [F32, F64], [1, 19]):
+        x = np.tile(special, channels).astype(dtype)
+        pooling(cases, op, x, sliding("VALID", (2, 1), ksize=spatial(2, 1)))
     for dtype in [I64, U64]:
         x = np.stack([extremes(dtype), np.roll(extremes(dtype), 3)])[None, :, :, None]
         y = x.max(axis=1, keepdims=True)
