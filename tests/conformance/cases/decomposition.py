@@ -63,8 +63,7 @@ def record_cholesky(cases: Cases) -> None:
         cases.close("Cholesky", array(matrix, F32))
     # Of a matrix that is not positive definite, TensorFlow leaves the upper triangle unset.
     cases.exact("Cholesky", array([[[4]], [[0]], [[-1]]], F32))
-    answer = array([[math.nan, 0], [math.nan, math.nan]], F64)
-    cases.exact("Cholesky", array([[1, 2], [2, 1]], F64), answer=[answer])
+    cases.shaped("Cholesky", array([[1, 2], [2, 1]], F64))
 
 
 def record_elimination(cases: Cases) -> None:

@@ -3,7 +3,6 @@
 import math
 from itertools import product
 
-import numpy as np
 from recorder import Cases
 from values import C64, C128, F32, F64, array, ramp, sample
 
@@ -62,8 +61,8 @@ def record_real(cases: Cases) -> None:
         cases.close("RFFT", array([value], F32), [1])
         cases.close("IRFFT", array([value], C64), [1])
     # TensorFlow leaves the transform of an empty signal unset.
-    cases.exact("RFFT", ramp(F32, [2, 0]), [4], answer=[np.zeros([2, 3], C64)])
-    cases.exact("IRFFT2D", ramp(C64, [0, 3]), [2, 4], answer=[np.zeros([2, 4], F32)])
+    cases.shaped("RFFT", ramp(F32, [2, 0]), [4])
+    cases.shaped("IRFFT2D", ramp(C64, [0, 3]), [2, 4])
 
 
 def record_bad_real(cases: Cases) -> None:
