@@ -1,9 +1,9 @@
 #include "runtime/kernels/categorical.h"
 
-#include <bit>
 #include <cmath>
 
 #include "runtime/kernels/distributions.h"
+#include "runtime/kernels/find_places.h"
 #include "runtime/kernels/formula.h"
 
 namespace eagerd {
@@ -27,26 +27,6 @@ StatusOr<Tensor> CumulativeWeights(const KernelContext& context, const Tensor& l
   return sums;
 }
 
-// For each target, how many of its row's sums do not exceed it: a binary search, a bit at a time.
-Status CountNotAbove(const KernelContext& context, const Tensor& sums, const Tensor& targets,
-                     const Tensor& counts) {
-  const DimSpan dims = targets.shape().dims();
-  const int64_t length = sums.shape().dim(1);
-  EAGERD_ASSIGN_OR_RETURN(const Tensor probes, context.Allocate(DType::kInt64, dims));
-  EAGERD_ASSIGN_OR_RETURN(const Tensor probed, context.Allocate(sums.dtype(), dims));
-  EAGERD_RETURN_IF_ERROR(context.FillZero(counts));
-  for (int64_t step = std::bit_floor<uint64_t>(length); step > 0; step /= 2) {
-    EAGERD_RETURN_IF_ERROR(context.Map(probes, {counts}, [&](Value n) { return n + (step - 1); }));
-    EAGERD_RETURN_IF_ERROR(
-        context.stream().Gather({dims[0], 1, length, dims[1], 1}, sums, probes, probed));
-    EAGERD_RETURN_IF_ERROR(
-        context.Map(counts, {counts, probed, targets}, [&](Value n, Value sum, Value target) {
-          return Select(And(n <= length - step, sum <= target), n + step, n);
-        }));
-  }
-  return OkStatus();
-}
-
 }  // namespace
 
 Status DrawCategories(KernelContext& context, const RandomPosition& start) {
@@ -58,7 +38,7 @@ Status DrawCategories(KernelContext& context, const RandomPosition& start) {
   EAGERD_RETURN_IF_ERROR(FillUniform(context, start, targets));
   EAGERD_RETURN_IF_ERROR(context.Map(targets, {targets, View(sums).Slice(1, classes - 1, 1)},
                                      [](Value fraction, Value total) { return fraction * total; }));
-  return CountNotAbove(context, sums, targets, output);
+  return FindPlaces(context, Side::kUpper, sums, targets, output);
 }
 
 }  // namespace eagerd
