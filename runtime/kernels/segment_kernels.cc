@@ -166,6 +166,7 @@ Status SparseGradient(KernelContext& context) {
 void RegisterSegmentKernels(KernelRegistry& kernels) {
   kernels.Add("SegmentSum", SortedSums<Combiner::kSum>);
   kernels.Add("SegmentMean", SortedSums<Combiner::kMean>);
+  kernels.Add("SegmentProd", UnsortedSegments<ScatterMode::kMul>);
   kernels.Add("SegmentMax", SortedExtremes<ScatterMode::kMax>);
   kernels.Add("SegmentMin", SortedExtremes<ScatterMode::kMin>);
   kernels.Add("UnsortedSegmentSum", UnsortedSegments<ScatterMode::kAdd>);

@@ -1,3 +1,5 @@
+#include <algorithm>
+
 #include "runtime/device/kernel_registry.h"
 #include "runtime/ops/strided_slice.h"
 
@@ -127,6 +129,18 @@ Status AssignStridedSlice(KernelContext& context) {
   return AssignToPart(context, *whole);
 }
 
+Status UpdateBlock(KernelContext& context) {
+  const Tensor& block = context.input(1);
+  View part = context.output(0);
+  EAGERD_RETURN_IF_ERROR(context.stream().Copy(context.input(0), part));
+  for (int axis = 0; axis < part.rank(); ++axis) {
+    const int64_t size = block.shape().dim(axis);
+    const int64_t last_start = part.dims[axis] - size;
+    part = part.Slice(axis, std::clamp<int64_t>(context.input(2).IntAt(axis), 0, last_start), size);
+  }
+  return context.stream().Copy(block, part);
+}
+
 }  // namespace
 
 void RegisterSliceKernels(KernelRegistry& kernels) {
@@ -141,6 +155,7 @@ void RegisterSliceKernels(KernelRegistry& kernels) {
   kernels.Add("StridedSliceGrad", StridedSliceGrad);
   kernels.Add("TensorStridedSliceUpdate", UpdateStridedSlice);
   kernels.Add("ResourceStridedSliceAssign", AssignStridedSlice);
+  kernels.Add("XlaDynamicUpdateSlice", UpdateBlock);
 }
 
 }  // namespace eagerd

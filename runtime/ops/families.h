@@ -36,6 +36,7 @@
   X(Debug) \
   X(String) \
   X(Resize) \
+  X(Image) \
   X(Suppression) \
   X(Decode) \
   X(Optional) \

@@ -110,6 +110,7 @@ SchemaBuilder AddSparseTail(SchemaBuilder op, DTypeSet types) {
 void RegisterSegmentOps(OpRegistry& ops) {
   AddSegmentOp(ops, "SegmentSum", kNumberTypes).Infer(SegmentShape);
   AddSegmentOp(ops, "SegmentMean", kNumberTypes).Infer(SegmentShape);
+  AddSegmentOp(ops, "SegmentProd", kNumberTypes).Infer(SegmentShape);
   AddSegmentOp(ops, "SegmentMax", kRealTypes).Infer(SegmentShape);
   AddSegmentOp(ops, "SegmentMin", kRealTypes).Infer(SegmentShape);
   AddUnsorted(ops, "UnsortedSegmentSum", kNumberTypes, kIndexTypes | DTypeSet{DType::kInt16});

@@ -223,6 +223,18 @@ SchemaBuilder AddSliceSpec(SchemaBuilder op, DTypeSet index_types) {
   return op;
 }
 
+// Any start will do: the kernel moves the block to the nearest place where it fits.
+Status BlockUpdateShape(InferenceContext& context) {
+  const Shape& whole = context.shape(0);
+  const Shape& block = context.shape(1);
+  EAGERD_RETURN_IF_ERROR(RequireDims(context, 2, {whole.rank()}));
+  if (!std::ranges::equal(block.dims(), whole.dims(), std::less_equal())) {
+    return InvalidArgument("an update of shape ", block.ToString(), " does not fit in shape ",
+                           whole.ToString());
+  }
+  return UnchangedShape(context);
+}
+
 }  // namespace
 
 void RegisterSliceOps(OpRegistry& ops) {
@@ -298,6 +310,14 @@ void RegisterSliceOps(OpRegistry& ops) {
       .Input("value", "T")
       .Stateful()
       .Infer(SliceAssignShape);
+  ops.Add("XlaDynamicUpdateSlice")
+      .Input("input", "T")
+      .Input("update", "T")
+      .HostInput("indices", "Tindices")
+      .Output("output", "T")
+      .TypeAttr("T", kPlainTypes)
+      .TypeAttr("Tindices", kIndexTypes)
+      .Infer(BlockUpdateShape);
 }
 
 }  // namespace eagerd

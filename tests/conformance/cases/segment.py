@@ -13,7 +13,7 @@ from values import BF16, F16, F32, I8, I16, I32, I64, INTEGER_TYPES, array, extr
 
 
 def record(cases: Cases) -> None:
-    for name in ["Sum", "Mean", "Max", "Min"]:
+    for name in ["Sum", "Mean", "Prod", "Max", "Min"]:
         sorted_segments(cases, f"Segment{name}")
     for name in ["Sum", "Prod", "Max", "Min"]:
         unsorted_segments(cases, f"UnsortedSegment{name}")

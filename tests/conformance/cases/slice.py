@@ -20,6 +20,7 @@ def record(cases: Cases) -> None:
     slices(cases)
     strided_slices(cases)
     slice_updates(cases)
+    block_updates(cases)
     random_strided_slices(cases)
     awkward_values(cases)
 
@@ -177,6 +178,30 @@ def slice_updates(cases: Cases) -> None:
         cases.exact("ReadVariableOp", variable, dtype=F32)
         [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name="never_sliced")
         cases.fails("ResourceStridedSliceAssign", unset, [0], [1], [1], 1.0)
+
+
+def block_updates(cases: Cases) -> None:
+    op = "XlaDynamicUpdateSlice"
+    for dtype in [*NUMBER_TYPES, BOOL]:
+        cases.exact(op, ramp(dtype, [3, 4]), ramp(dtype, [2, 2], start=20), [1, 1])
+    whole, block = ramp(F32, [3, 2, 4]), ramp(F32, [2, 1, 3], start=50)
+    for start in [
+        [0, 0, 0],
+        [2, 2, 2],
+        [-1, 1, -5],
+        extremes(I32)[[0, -1, -1]],
+        extremes(I64)[-3:],
+    ]:
+        cases.exact(op, whole, block, start)
+    cases.exact(op, whole, -whole, array([1, -(2**63), 1], I64))
+    cases.exact(op, ramp(F32, [11]), extremes(F32), [1])
+    cases.exact(op, whole, ramp(F32, [2, 0, 3]), [0, 2, 0])
+    cases.exact(op, ramp(F32, [0, 2]), ramp(F32, [0, 1]), [0, 1])
+    cases.exact(op, 1.5, 2.5, [])
+    for shape in [[4, 1, 1], [0, 3, 1], [1, 1], []]:
+        cases.fails(op, whole, ramp(F32, shape), [0, 0, 0])
+    for indices in [array([0, 0]), array([[0, 0, 0]]), array(0)]:
+        cases.fails(op, whole, block, indices)
 
 
 def random_strided_slices(cases: Cases) -> None:
