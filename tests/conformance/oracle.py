@@ -1,5 +1,6 @@
 """Runs raw ops on TensorFlow's CPU kernels. The only module that imports TensorFlow."""
 
+import functools
 import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
@@ -61,12 +62,13 @@ class Function:
         return Function(found[0].signature.name, {f.signature.name: f for f in found})
 
     @staticmethod
-    def parse(text: str) -> "Function":
-        """From a FunctionDef as text, for graphs that tracing does not give."""
-        definition = text_format.Parse(text, function_pb2.FunctionDef())
+    def parse(text: str, *callees: str) -> "Function":
+        """From FunctionDefs as text, for graphs that tracing does not give."""
+        found = [text_format.Parse(each, function_pb2.FunctionDef()) for each in (text, *callees)]
         context.ensure_initialized()
-        context.context().add_function_def(definition)
-        return Function(definition.signature.name, {definition.signature.name: definition})
+        for definition in found:
+            context.context().add_function_def(definition)
+        return Function(found[0].signature.name, {f.signature.name: f for f in found})
 
 
 _TRACED: list[Any] = []  # TensorFlow forgets a function when its Python object goes.
@@ -176,10 +178,23 @@ def op_def_of(op: str) -> Any:
     return op_def_registry.get(op)
 
 
+@functools.cache
+def _all_cpu_kernels() -> dict[str, list[Any]]:
+    by_op: dict[str, list[Any]] = {}
+    for kernel in kernels.get_all_registered_kernels().kernel:
+        if kernel.device_type == "CPU":
+            by_op.setdefault(kernel.op, []).append(kernel)
+    return by_op
+
+
+def cpu_kernels(op: str) -> list[Any]:
+    """The op's KernelDefs."""
+    return _all_cpu_kernels().get(op, [])
+
+
 def _kernel_label(op: str) -> str:
     """The label that all of an op's CPU kernels have, as most of oneDNN's do; or nothing."""
-    registered = kernels.get_registered_kernels_for_op(op).kernel
-    return min((str(k.label) for k in registered if k.device_type == "CPU"), default="")
+    return min((str(kernel.label) for kernel in cpu_kernels(op)), default="")
 
 
 def is_list(arg: Any) -> bool:
@@ -212,8 +227,8 @@ def run(op: str, /, *args: Any, **attrs: Any) -> list[Array]:
 def kernel_dtypes(op: str, attr: str = "T") -> list[DType]:
     """The values of a type attribute for which TensorFlow has a CPU kernel."""
     numbers: set[int] = set()
-    for kernel in kernels.get_registered_kernels_for_op(op).kernel:
-        if kernel.device_type == "CPU" and not kernel.label:
+    for kernel in cpu_kernels(op):
+        if not kernel.label:
             lists = [c.allowed_values.list.type for c in kernel.constraint if c.name == attr]
             numbers.update(lists[0] if lists else DTYPE_NUMBERS.values())
     declared = next(a for a in op_def_registry.get(op).attr if a.name == attr)

@@ -30,8 +30,8 @@ std::optional<std::string> CheckOutput(const Output& expected, const testing::Ha
   const auto type = [](DType dtype, DimSpan dims) { return NameOf(dtype) + DimsToString(dims); };
   const std::string reported =
       type(static_cast<DType>(TFE_TensorHandleDataType(handle.get())), testing::ShapeOf(handle));
-  if (expected.is_opaque && reported.starts_with(NameOf(expected.dtype) + "[")) return std::nullopt;
-  if (reported != type(expected.dtype, expected.dims)) {
+  if (expected.is_opaque ? !reported.starts_with(NameOf(expected.dtype) + "[")
+                         : reported != type(expected.dtype, expected.dims)) {
     return Cat("it is ", reported, ", but TensorFlow's is ", type(expected.dtype, expected.dims));
   }
   if (!kValueTypes.contains(expected.dtype)) return std::nullopt;

@@ -12,3 +12,16 @@ function(eagerd_stock_test name program)
   set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
                                           ENVIRONMENT EAGERD_TEST_WORKERS=stock)
 endfunction()
+
+# eagerd_python_test(NAME MODULE VARIABLE): runs a unittest module with the Python in VARIABLE.
+# scripts/test names the Pythons that have TensorFlow. Without one, its tests are reported as skipped.
+function(eagerd_python_test name module python_variable)
+  add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c
+    "test -n \"$${python_variable}\" || exit 77; exec \"$${python_variable}\" -B -m unittest $0"
+    ${module})
+  set(environment
+    EAGERD_LIBRARY=$<TARGET_FILE:eagerd> EAGERD_DAEMON_PATH=$<TARGET_FILE:eagerd_daemon>
+    EAGERD_TARGET= TF_CONFIG= TF_CPP_MIN_LOG_LEVEL=3)
+  set_tests_properties(${name} PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900
+                                          ENVIRONMENT "${environment}")
+endfunction()
