@@ -122,7 +122,7 @@ Status AutoShard(KernelContext& context) {
   constexpr int64_t kAuto = 0;
   constexpr int64_t kByData = 2;
   if (workers == 1 || policy == kOff) return Unchanged(context);
-  if (policy == kAuto || policy == kByData) return EmitShard(context, workers, false);
+  if (policy == kAuto || policy == kByData) return EmitShard(context, workers, true);
   return Unimplemented("the sharding policy must be AUTO, DATA or OFF: a worker reads no files");
 }
 

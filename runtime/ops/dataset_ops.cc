@@ -36,6 +36,12 @@ Status CheckSizes(InferenceContext& context) {
   for (const char* name : {"cycle_length", "num_parallel_calls", "buffer_output_elements"}) {
     EAGERD_RETURN_IF_ERROR(RequireAtLeast(context, name, 1, kAutotune));
   }
+  const std::optional<int64_t> cycle = NumberNamed(context, "cycle_length");
+  const std::optional<int64_t> calls = NumberNamed(context, "num_parallel_calls");
+  if (cycle && calls && *cycle != kAutotune && *calls > *cycle) {
+    return InvalidArgument("input 'num_parallel_calls' is ", *calls, ", but a cycle has only ",
+                           *cycle, " datasets");
+  }
   return RequireAtLeast(context, "prefetch_input_elements", 0, kAutotune);
 }
 
@@ -96,6 +102,16 @@ Status ShardShape(InferenceContext& context) {
   EAGERD_RETURN_IF_ERROR(DatasetShape(context));
   const std::optional<int64_t> shards = NumberNamed(context, context.op().inputs()[1].arg->name);
   return shards ? context.RequireIndicesBelow(2, *shards) : OkStatus();
+}
+
+Status AutoShardShape(InferenceContext& context) {
+  if (const auto policy = context.attr<int64_t>("auto_shard_policy"); policy < -1 || policy > 3) {
+    return InvalidArgument("attribute 'auto_shard_policy' is ", policy, ", which is no policy");
+  }
+  if (context.attr<int64_t>("num_replicas") < 0) {
+    return InvalidArgument("attribute 'num_replicas' must not be negative");
+  }
+  return ShardShape(context);
 }
 
 Status CacheShape(InferenceContext& context) {
@@ -216,7 +232,7 @@ void AddSequenceStages(OpRegistry& ops) {
   }
   Named(WithElements(AddStage(ops, "ShardDataset", {"num_shards", "index"}, ShardShape)
                          .BoolAttr("require_non_empty", false)));
-  WithElements(AddStage(ops, "AutoShardDataset", {"num_workers", "index"}, ShardShape)
+  WithElements(AddStage(ops, "AutoShardDataset", {"num_workers", "index"}, AutoShardShape)
                    .IntAttr("auto_shard_policy", 0))
       .IntAttr("num_replicas", 0);
   Named(WithElements(AddStage(ops, "UniqueDataset")));

@@ -100,7 +100,7 @@ Status GetItemShape(InferenceContext& context) {
 }
 
 Status SetItemShape(InferenceContext& context) {
-  EAGERD_RETURN_IF_ERROR(RequireOneElement(context, 1));
+  EAGERD_RETURN_IF_ERROR(context.RequireRank(1, 0));
   EAGERD_ASSIGN_OR_RETURN(const TensorList* list, RequireList(context));
   if (list != nullptr) {
     const bool grows = context.attr<bool>("resize_if_index_out_of_bounds");

@@ -299,6 +299,8 @@ def nested(cases: Cases) -> None:
     with cases.program():
         for cycle, block in [(0, 1), (1, 0)]:
             numbers(cases, 1).refuses("InterleaveDataset", [], cycle, block, f=count)
+    with cases.program():
+        numbers(cases, 1).refuses("ParallelInterleaveDatasetV4", [], 2, 1, -1, -1, 3, f=count)
 
     def gather(window: Any) -> Any:
         elements = tf.data.experimental.from_variant(window, tf.TensorSpec([], tf.int64))

@@ -93,3 +93,9 @@ def distribution(cases: Cases) -> None:
         with cases.program():
             attrs = {"auto_shard_policy": policy, "num_replicas": workers}
             numbers(cases, 5).then("AutoShardDataset", workers, index, **attrs).read_all(length)
+    for policy in [0, 2]:  # Fewer elements than workers.
+        with cases.program():
+            numbers(cases, 2).then("AutoShardDataset", 3, 1, auto_shard_policy=policy).read("x")
+    with cases.program():
+        for attr in ["auto_shard_policy", "num_replicas"]:
+            numbers(cases, 5).refuses("AutoShardDataset", 2, 0, **{attr: -2})

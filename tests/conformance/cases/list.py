@@ -134,6 +134,7 @@ def indexing(cases: Cases) -> None:
             cannot_get(one, index)
             cases.fails("TensorListSetItem", one, index, ramp(F32, [1, 2]))
         cannot_get(one, 99, dtype=I32)
+        cases.fails("TensorListSetItem", one, [0], ramp(F32, [1, 2]))
         cases.fails("TensorListSetItem", one, 0, ramp(F32, [2]))
         cases.fails("TensorListSetItem", one, 0, ramp(I32, [1, 2]))
 
