@@ -136,7 +136,7 @@ class Eagerd:
 
     def __init__(self) -> None:
         # A fixed number of threads, so that every machine splits an op's work alike.
-        self.daemon = cluster.Eagerd("--cpu-memory-limit", "512MiB", "--cpu-threads", "3")
+        self.daemon = cluster.Eagerd("--cpu-memory-limit", "1GiB", "--cpu-threads", "3")
         self._address = self.daemon.address
         self.client = Child(lambda: _Client(self._address).run, _SECONDS)
 

@@ -26,7 +26,7 @@ _VARIATIONS = [
     (vary_attr, 0.3),
     (vary_attr, 0.1),
     (vary_integers, 0.3),
-    (vary_data, 0.95),
+    (vary_data, 1),
 ]
 
 

@@ -76,6 +76,11 @@ def _autotunes_cycle(d: Difference) -> bool:
     return any(-1 in step.args[2] for step in interleaves if isinstance(step.args[2], np.ndarray))
 
 
+def _has_same_elements(d: Difference) -> bool:
+    """Along the last axis, in any order."""
+    return d.wrong is not None and not distance(np.sort(d.expected), np.sort(d.actual)).any()
+
+
 def _dilates(d: Difference) -> bool:
     return set(d.attr("dilations")) != {1}
 
@@ -91,7 +96,7 @@ _MORE_THAN_TENSORFLOW = [
     Known(
         WINDOWS + "|FusedBatchNormGrad.*",
         tensorflow_says(
-            "only supports? (the )?N.?HWC|not (yet )?support dilation|grouped convolutions"
+            "only supports? (the )?N.?HWC|not (yet )?support dilation|grouped convolutions|on the depth dim"
         ),
         "NCHW, grouped and dilated convolutions and pooling run on the CPU too",
     ),
@@ -138,6 +143,11 @@ _STRICTER_THAN_TENSORFLOW = [
         we_accept("Incompatible shapes|Number of components|type mismatch"),
         _DECLARED,
     ),
+    Known(
+        "MultiDeviceIterator.*",
+        we_refuse("must have rank 0|shard .* is not in"),
+        "A multi-device iterator checks its shard and its scalars",
+    ),
     Known("DatasetCardinality", _misdeclares_batches, _DECLARED),
     Known(
         "MaxPoolGrad",
@@ -163,9 +173,9 @@ _TENSORFLOWS_OWN_FAULTS = [
         "The gradients of a depthwise convolution heed its dilations, which TensorFlow's ignore",
     ),
     Known(
-        "Elu|Selu",
+        "Elu|Selu|Erfinv",
         only_where(lambda d: distance(d.expected, d.actual) <= tolerance(d.expected.dtype) / 4),
-        "Elu and Selu keep their precision just below 0, where TensorFlow's exp(x) - 1 cancels",
+        "Elu, Selu and Erfinv keep their precision near 0, where TensorFlow's formulas cancel",
     ),
     Known(
         ".*",
@@ -178,6 +188,11 @@ _TENSORFLOWS_OWN_FAULTS = [
 ]
 
 _UNSPECIFIED = [
+    Known(
+        "TopKV2",
+        lambda d: not d.attr("sorted") and _has_same_elements(d),
+        "TopKV2 sorts even if it need not",
+    ),
     Known(
         ".*Conv(2D|3D|2d).*",
         all_of(_has_non_finite_input, only_where(lambda d: has_nan(d.expected) | has_nan(d.actual))),

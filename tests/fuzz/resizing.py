@@ -91,6 +91,9 @@ def vary_size(draft: Draft) -> None:
     place, old = dice.choice(axes)
     everywhere = dice.chance(0.3 if old == 1 else 0.8)
     most = 40 if draft.may_loop() else MOST_ELEMENTS
+    # Axes in different places may broadcast against each other.
+    if everywhere:
+        most = min(most, int(most ** (1 / len({at for at, size in axes if size == old}))) + 8)
     for shape in shapes:
         if old in shape:
             rest = math.prod(max(size, 1) for size in shape) // old ** shape.count(old)

@@ -27,7 +27,7 @@ from tests.fuzz.program import (
 from tests.fuzz.safety import is_safe
 from tests.fuzz.signatures import has_state
 
-_SPARE_BYTES = 1 << 30
+_SPARE_BYTES = 384 << 20  # Less than the daemon has.
 _CPU_SECONDS = 3  # For a loop: unlike the clock, this does not depend on the machine's load.
 _SECONDS = 30  # For a deadlock.
 _M_PERTURB = -6
@@ -101,6 +101,8 @@ class TensorFlow:
         except Lost:
             return None
         has_no_answer = any(o.code in (Code.RESOURCE_EXHAUSTED, Code.UNKNOWN) for o in outcomes)
+        if has_no_answer:
+            self.close()
         return None if has_no_answer else outcomes
 
     def close(self) -> None:

@@ -104,6 +104,9 @@ def _damaged(dice: Dice, text: bytes) -> bytes:
 
 def _fresh(draft: Draft, value: Array) -> Array:
     dice = draft.dice
+    tame = any(step.match == Match.SUMMED for step in draft.program)
+    if is_inexact(value.dtype) and value.size > 256:  # It has grown by repeating itself.
+        return dice.elements(value.dtype, value.shape, tame)
     if value.size == 0 or dice.chance(0.9 if value.ndim == 0 and len(draft.step.args) > 2 else 0.1):
         return value
     if value.dtype == STRING and dice.chance(0.7):
@@ -116,7 +119,6 @@ def _fresh(draft: Draft, value: Array) -> Array:
     if is_inexact(value.dtype) and dice.chance(0.2):
         # This keeps signs, order, symmetry and definiteness.
         return np.asarray(value * dice.uniform(0.5, 1.5)).astype(value.dtype)
-    tame = any(step.match == Match.SUMMED for step in draft.program)
     return dice.elements(value.dtype, value.shape, tame)
 
 
