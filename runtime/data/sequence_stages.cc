@@ -76,7 +76,7 @@ Transform Stride(int64_t first, int64_t gap, int64_t minimum) {
     const auto next = [&](Element& target) -> StatusOr<bool> {
       EAGERD_ASSIGN_OR_RETURN(const bool found, cursor.Next(caller, target));
       read += found ? 1 : 0;
-      if (found || read >= minimum) return found;
+      if (found || read <= first || read >= minimum) return found;
       return InvalidArgument("ShardDataset: ", read, " elements are too few for ",
                              std::exchange(minimum, 0), " shards");
     };

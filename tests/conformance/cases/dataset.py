@@ -144,6 +144,7 @@ def sequences(cases: Cases) -> None:
         source = numbers(cases, 4)
         source.then("ShardDataset", 3, 0, require_non_empty=True).read_all(2)
         source.then("ShardDataset", 5, 1, require_non_empty=True).read("x")
+        source.then("ShardDataset", 5, 4, require_non_empty=True).read_all(0)
         for shards, index in [(0, 0), (2, 2), (2, -1)]:
             source.refuses("ShardDataset", shards, index)
 
