@@ -1,29 +1,18 @@
-"""What the table of known differences is written with."""
+"""The general tests of a difference that the table of known ones is written with."""
 
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 from values import Array
 
-from tests.fuzz.compare import parts
+from tests.fuzz.compare import distance, parts
 from tests.fuzz.dice import is_inexact
 from tests.fuzz.difference import Difference
 from tests.fuzz.program import Code
 
 Test = Callable[[Difference], object]
-
-
-@dataclass(frozen=True)
-class Known:
-    ops: str  # A regular expression for the whole name.
-    applies: Test
-    reason: str
-
-    def covers(self, difference: Difference) -> bool:
-        return bool(re.fullmatch(self.ops, difference.step.op) and self.applies(difference))
 
 
 def tensorflow_says(pattern: str) -> Test:
@@ -47,6 +36,14 @@ def both_refuse(ours: Code, theirs: Code, pattern: str = "") -> Test:
     return lambda d: (d.ours.code, d.theirs.code) == codes and re.search(pattern, d.theirs.message)
 
 
+def tensorflow_succeeds(d: Difference) -> bool:
+    return d.theirs.code == Code.OK
+
+
+def values_differ(d: Difference) -> bool:
+    return d.wrong is not None
+
+
 def only_where(mask: Callable[[Difference], Any]) -> Test:
     """Only values differ, and only elements of the mask."""
     return lambda d: d.wrong is not None and np.all(~d.wrong | mask(d))
@@ -54,6 +51,10 @@ def only_where(mask: Callable[[Difference], Any]) -> Test:
 
 def all_of(*tests: Test) -> Test:
     return lambda d: all(test(d) for test in tests)
+
+
+def any_of(*tests: Test) -> Test:
+    return lambda d: any(test(d) for test in tests)
 
 
 def is_finite(values: Array) -> Array:
@@ -64,3 +65,20 @@ def is_finite(values: Array) -> Array:
 
 def has_nan(values: Array) -> Array:
     return np.asarray(values != values)
+
+
+def has_non_finite_input(d: Difference) -> bool:
+    return not all(is_finite(x).all() for x in d.inputs if x is not None)
+
+
+def has_same_elements(d: Difference) -> bool:
+    """Along the last axis, in any order."""
+    return values_differ(d) and not distance(np.sort(d.expected), np.sort(d.actual)).any()
+
+
+def has_empty_results(d: Difference) -> bool:
+    return tensorflow_succeeds(d) and all(0 in result.shape for result in d.theirs.results)
+
+
+either_is_nan = only_where(lambda d: has_nan(d.expected) | has_nan(d.actual))
+ours_is_nan = only_where(lambda d: has_nan(d.actual))

@@ -48,15 +48,22 @@ class Corpus:
 
     def with_matches(self, program: Program) -> Program:
         """A case may be exact only thanks to its numbers. So each step gets the loosest match of
-        its op's cases, and of the steps before it, whose roundings it may inherit."""
-        loosest, steps = Match.EXACT, []
+        its op's cases, and of the steps before it, whose roundings it may inherit. Only the
+        shapes count of one that takes a result whose values are free."""
+        loosest = Match.EXACT
+        steps: Program = []
         for step in program:
             loosest = max(
                 loosest, Match.SUMMED if _SUMS.fullmatch(step.op) else self._matches[step.op]
             )
-            steps.append(replace(step, match=max(step.match, loosest)))
             if step.match != Match.SHAPED:
-                loosest = steps[-1].match
+                loosest = max(loosest, step.match)
+            is_free = step.match == Match.SHAPED or any(
+                steps[x.step].match == Match.SHAPED or x.output in steps[x.step].opaque
+                for _, x in step.inputs()
+                if isinstance(x, Ref)
+            )
+            steps.append(replace(step, match=Match.SHAPED if is_free else loosest))
         return steps
 
     def _add(self, program: Program, recorded: list[dict[str, Any]]) -> None:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from values import BOOL, I32, I64, Array, DType
 
-from tests.fuzz.dice import Dice
+from tests.fuzz.dice import Dice, convert
 from tests.fuzz.program import Step
-from tests.fuzz.signatures import kernel_dtypes
+from tests.fuzz.signatures import kernel_dtypes, op_def
 
 Generator = Callable[[str, Dice], Step]
 
@@ -170,6 +170,19 @@ def matrix_product(op: str, dice: Dice) -> Step:
     return Step(op, operands, attrs | ({"Tout": dtype} if op == "BatchMatMulV3" else {}))
 
 
+def well_conditioned(op: str, dice: Dice) -> Step:
+    """Its lower triangle is also that of a positive definite matrix."""
+    order, dtype = dice.size(70), any_dtype(op, dice)
+    batch = dice.shape(dice.randint(0, 2), 6)
+    noise = dice.bulk.uniform(-1, 1, (*batch, order, order, 2)) @ [1, 1j] * (1 - np.eye(order))
+    matrix = convert(noise + np.diag(2.0 * order + np.arange(order)), dtype)
+    attrs: dict[str, Any] = {a.name: dice.chance(0.5) for a in op_def(op).attr if a.type == "bool"}
+    if op not in ("Cholesky", "MatrixTriangularSolve"):
+        matrix = matrix[..., dice.sample(range(order), order), :]
+    sides = dice.elements(dtype, [*batch, order, dice.size(40)], tame=True)
+    return Step(op, [matrix, sides] if "Solve" in op else [matrix], attrs)
+
+
 def einsum(op: str, dice: Dice) -> Step:
     labels = dice.sample(string.ascii_letters, dice.randint(1, 5))
     sizes = dict(zip(labels, dice.shape(len(labels), 2000), strict=True))
@@ -213,5 +226,6 @@ GENERATORS = {
     **for_ops(segments, "UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMin"),
     **for_ops(segments, "UnsortedSegmentMax SegmentSum SegmentMean SegmentMin SegmentMax"),
     **for_ops(matrix_product, "MatMul BatchMatMul BatchMatMulV2 BatchMatMulV3"),
+    **for_ops(well_conditioned, "Cholesky Lu MatrixInverse MatrixSolve MatrixTriangularSolve"),
     **for_ops(einsum, "Einsum"),
 }

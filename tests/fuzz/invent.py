@@ -4,7 +4,7 @@ from tests.fuzz.corpus import Corpus
 from tests.fuzz.dice import Dice
 from tests.fuzz.generators import GENERATORS
 from tests.fuzz.program import Program, Step
-from tests.fuzz.resizing import vary_rank, vary_size
+from tests.fuzz.resizing import vary_rank, vary_size, vary_sparsity
 from tests.fuzz.safety import is_safe
 from tests.fuzz.variations import (
     Draft,
@@ -23,6 +23,7 @@ _VARIATIONS = [
     (vary_rank, 0.15),
     (vary_size, 0.5),
     (vary_size, 0.25),
+    (vary_sparsity, 0.85),
     (vary_attr, 0.3),
     (vary_attr, 0.1),
     (vary_integers, 0.3),

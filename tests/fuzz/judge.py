@@ -1,12 +1,13 @@
 """Runs a program on both sides, and decides whether eagerd is at fault."""
 
+import math
 from dataclasses import dataclass
 
 from tests.fuzz.child import Lost
 from tests.fuzz.difference import Difference, differences
 from tests.fuzz.eagerd_runner import Eagerd
 from tests.fuzz.known_differences import reason_for
-from tests.fuzz.program import Code, Outcome, Program
+from tests.fuzz.program import MOST_ELEMENTS_FETCHED, Code, Outcome, Program
 from tests.fuzz.rounding import beyond_rounding
 from tests.fuzz.tensorflow_runner import TensorFlow
 
@@ -24,6 +25,12 @@ class Verdict:
     theirs: list[Outcome] | None  # None if TensorFlow is no oracle for the program.
     fault: Fault | None = None
     known: str | None = None  # The reason for a deliberate difference.
+
+
+def _is_too_large(theirs: Outcome, ours: Outcome) -> bool:
+    """Neither side has much memory, and they need different amounts of scratch."""
+    sizes = (math.prod(result.shape) for result in theirs.results)
+    return ours.code == Code.RESOURCE_EXHAUSTED and sum(sizes) > MOST_ELEMENTS_FETCHED
 
 
 class Judge:
@@ -52,7 +59,7 @@ class Judge:
                 return Verdict(
                     theirs, Fault(program[index].op, "INTERNAL", outcome.message, index + 1)
                 )
-        if theirs is None:
+        if theirs is None or any(map(_is_too_large, theirs, ours)):
             return Verdict(None)
         verdict = self._compare(program, theirs, ours)
         if verdict.fault is None:

@@ -3,12 +3,13 @@
 import math
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 from values import Array
 
-from tests.fuzz.dice import MOST_ELEMENTS
+from tests.fuzz.dice import MOST_ELEMENTS, Dice
 from tests.fuzz.program import Match, Program, Step
 from tests.fuzz.signatures import arg_name, attr_def, steers
 from tests.fuzz.variations import Draft
@@ -102,6 +103,35 @@ def vary_size(draft: Draft) -> None:
             most = min(most, int(room ** (1 / shape.count(old))))
     kept = range(dice.size(most))
     draft.program = resized(draft.program, old, kept, lambda axis: everywhere or axis == place)
+
+
+def _coordinates(dice: Dice, indices: Any, sizes: Any) -> Any:
+    if isinstance(indices, list) and isinstance(sizes, list) and len(indices) == len(sizes):
+        return [_coordinates(dice, *pair) for pair in zip(indices, sizes, strict=True)]
+    if not isinstance(indices, np.ndarray) or not isinstance(sizes, np.ndarray):
+        return indices
+    if indices.ndim != 2 or sizes.shape != indices.shape[1:] or not sizes.size or sizes.min() < 1:
+        return indices
+    places = math.prod(sizes.tolist())
+    if not 0 < len(indices) <= places < 2**62:
+        return indices
+    chosen = sorted(dice.sample(range(places), len(indices)))
+    return np.stack(np.unravel_index(chosen, sizes.tolist()), -1).astype(indices.dtype)
+
+
+def vary_sparsity(draft: Draft) -> None:
+    """Gives each sparse tensor other indices, which are distinct, in order and within its shape."""
+
+    def varied(step: Step) -> Step:
+        args = list(step.args)
+        names = [arg_name(step.op, position) for position in range(len(args))]
+        for at, name in enumerate(names):
+            sizes = next((args[i] for i in range(at, len(args)) if "shape" in names[i]), None)
+            if "Sparse" in step.op and name.endswith("indices"):
+                args[at] = _coordinates(draft.dice, args[at], sizes)
+        return replace(step, args=args)
+
+    draft.program = [varied(step) for step in draft.program]
 
 
 def vary_rank(draft: Draft) -> None:
