@@ -4,8 +4,6 @@ import functools
 from collections import Counter
 from dataclasses import dataclass
 
-import numpy as np
-
 from tests.fuzz.case_text import case_text
 from tests.fuzz.corpus import Corpus
 from tests.fuzz.invent import calls, invent
@@ -32,7 +30,6 @@ class Campaign:
         self.known: Counter[str] = Counter()
         self.findings: dict[tuple[str, str], Finding] = {}
 
-    @np.errstate(all="ignore")
     def try_case(self, op: str, seed: int) -> Finding | None:
         """Returns a finding of a new kind."""
         program = invent(self._corpus, op, seed)

@@ -22,6 +22,7 @@ from tests.fuzz.invent import invent
 from tests.fuzz.judge import Judge
 from tests.fuzz.program import Code, Match, Outcome, Step
 from tests.fuzz.safety import is_safe
+from tests.fuzz.signatures import op_def
 
 CORPUS = Corpus()
 SEEDS = range(4)
@@ -81,6 +82,18 @@ class FuzzTest(unittest.TestCase):
         self.assertFalse(bool(reports), "\n".join(reports))
         self.assertGreater(campaign.valid.total(), 0.7 * campaign.tried.total())
 
+    def test_every_allowed_string_is_taken_as_tensorflow_takes_it(self):
+        judge, tried = self.judge(Eagerd()), 0
+        for op, [program, *_] in sorted(CORPUS.valid.items()):
+            for attr in op_def(op).attr if op == program[-1].op else []:
+                for text in attr.allowed_values.list.s if attr.type == "string" else []:
+                    step = program[-1].with_attrs(**{attr.name: text.decode()})
+                    verdict = judge(CORPUS.with_matches([*program[:-1], step]), is_async=False)
+                    with self.subTest(op=op, text=text):
+                        self.assertIsNone(verdict.fault)
+                    tried += 1
+        self.assertGreater(tried, 100)
+
     def test_planted_differences_are_found(self):
         for op, tamper, kind in [
             ("Sqrt", with_value(last_element_off), "values"),
@@ -127,8 +140,8 @@ class FuzzTest(unittest.TestCase):
         self.assertIsNotNone(judge(NEGATE, is_async=False).theirs)
 
     def test_no_file_is_named(self):
-        self.assertLessEqual({"PrintV2"}, CORPUS.unsafe_ops)
-        for op in ["SaveV2", "RestoreV2", "MergeV2Checkpoints", "PrintV2"]:
-            self.assertFalse(is_safe([Step(op, [])]))
+        left_out = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "PrintV2"}
+        self.assertEqual(CORPUS.unsafe_ops, left_out)
+        self.assertFalse(left_out & set(CORPUS.valid))
         for name, safe in [(b"", True), (b"cache", False)]:
             self.assertEqual(is_safe([Step("CacheDataset", [array(0), array(name)])]), safe)

@@ -1,5 +1,7 @@
 """Makes the program for an op and a seed."""
 
+import numpy as np
+
 from tests.fuzz.corpus import Corpus
 from tests.fuzz.dice import Dice
 from tests.fuzz.generators import GENERATORS
@@ -35,6 +37,7 @@ def calls(step: Step, op: str) -> bool:
     return step.op == op or op in step.function_ops()
 
 
+@np.errstate(all="ignore")
 def invent(corpus: Corpus, op: str, seed: int) -> Program:
     dice = Dice(f"{op} {seed}")
     generator = GENERATORS.get(op) or WINDOW_GENERATORS.get(op)

@@ -3,6 +3,8 @@
 import math
 from dataclasses import dataclass
 
+import numpy as np
+
 from tests.fuzz.child import Lost
 from tests.fuzz.difference import Difference, differences
 from tests.fuzz.eagerd_runner import Eagerd
@@ -46,6 +48,7 @@ class Judge:
         self._second_opinion.close()
         self._eagerd.close()
 
+    @np.errstate(all="ignore")
     def __call__(self, program: Program, is_async: bool) -> Verdict:
         theirs = self._tensorflow.run(program)
         try:

@@ -5,26 +5,45 @@ from unittest import mock
 
 import oracle
 from tensorflow.core.framework import kernel_def_pb2, op_def_pb2
+from values import ALL_TYPES, BF16, F16, I8, I32, I64, RESOURCE, VARIANT
 
 from tests.fuzz.c_api import Library
 from tests.fuzz.signatures import type_combinations
 from tests.interop import cluster
 
-# By op and attribute: what TensorFlow's registries allow and eagerd lacks, with the reason.
-LACKING = {}
-
-
-def missing_types(theirs, ours):
-    """Each of eagerd's kernels takes any combination of its attributes' types."""
-    missing = {}
-    for kernel in theirs:
-        for attr, dtypes in kernel.items():
-            if lacking := dtypes - set().union(*(own[attr] for own in ours)):
-                missing.setdefault(attr, set()).update(lacking)
-    return missing
+# These would copy a resource as an element, or keep one in a variable. eagerd only passes it on.
+COPYING_OPS = """
+    Assign AssignVariableOp BroadcastTo ConjugateTranspose Const DepthToSpace
+    DeserializeSparse DynamicPartition Fill Gather GatherNd GatherV2 IsVariableInitialized
+    OneHot Pack RandomShuffle ReadVariableOp RefEnter RefIdentity RefSwitch ResourceGather
+    ResourceGatherNd ResourceStridedSliceAssign Roll Select SelectV2 SerializeManySparse
+    SerializeSparse SpaceToDepth SparseConcat SparseFillEmptyRows SparseReorder Split SplitV
+    StatelessShuffle StridedSlice StridedSliceGrad TensorStridedSliceUpdate Tile Transpose
+    Unpack VarHandleOp VariableV2"""
+LACKING_TYPES = {
+    **{op: {RESOURCE} for op in COPYING_OPS.split()},
+    # A shape of any type passes TensorFlow's registry, and then fails in its kernel.
+    "NonDeterministicInts": {*ALL_TYPES, RESOURCE, VARIANT} - {I32, I64},
+    # TensorFlow's optimiser never gives these names to ops on such types.
+    "_MklTranspose": {RESOURCE, VARIANT},
+    "_MklConjugateTranspose": {RESOURCE, VARIANT},
+    "_MklNativeFusedBatchNorm": {F16, BF16},
+    "_MklNativeFusedBatchNormGrad": {BF16},
+    "_FusedConv2D": {I8},  # A quantised convolution.
+    "Conj": {VARIANT},  # Of a sparse matrix.
+}
+# The layouts of quantised tensors, and of filters on a GPU.
+LACKING_STRINGS = {
+    "MaxPool": {"NCHW_VECT_C"},
+    "MaxPoolV2": {"NCHW_VECT_C"},
+    "_FusedConv2D": {"NCHW_VECT_C", "OIHW", "OIHW_VECT_I"},
+    "_MklNativeFusedConv2D": {"OIHW"},
+}
 
 
 class KernelsTest(cluster.TestCase):
+    maxDiff = None
+
     @classmethod
     def setUpClass(cls):
         super().setUpClass()
@@ -36,26 +55,25 @@ class KernelsTest(cluster.TestCase):
             kernels = library.take_bytes(library.checked("TF_GetAllRegisteredKernels"))
         cls.kernels = kernel_def_pb2.KernelList.FromString(kernels).kernel
 
-    def combinations(self, op):
-        return type_combinations(op, [kernel for kernel in self.kernels if kernel.op == op.name])
-
     def test_types(self):
-        self.assertGreater(len(self.ops), 300)
-        found = {}
+        self.assertGreater(len(self.ops), 400)
+        missing = {}
         for op, theirs in self.ops:
-            ours = self.combinations(op)
-            self.assertEqual(len(ours), 1, op.name)
-            wanted = type_combinations(theirs, oracle.cpu_kernels(op.name))
-            for attr, dtypes in missing_types(wanted, ours).items():
-                found[op.name, attr] = dtypes
-        for k, v in found.items():
-            print(k, sorted((d.names or [d.name])[0] for d in v))
+            kernels = [kernel for kernel in self.kernels if kernel.op == op.name]
+            # One kernel takes every combination of the types that it has for each attribute.
+            [ours] = type_combinations(op, kernels)
+            for wanted in type_combinations(theirs, oracle.cpu_kernels(op.name)):
+                for attr, dtypes in wanted.items():
+                    if lacking := dtypes - ours[attr]:
+                        missing.setdefault(op.name, set()).update(lacking)
+        self.assertEqual(missing, LACKING_TYPES)
 
     def test_strings(self):
+        missing = {}
         for op, theirs in self.ops:
-            allowed = {attr.name: set(attr.allowed_values.list.s) for attr in op.attr}
+            ours = {attr.name: set(attr.allowed_values.list.s) for attr in op.attr}
             for attr in theirs.attr:
-                if allowed[attr.name] and (
-                    m := set(attr.allowed_values.list.s) - allowed[attr.name]
-                ):
-                    print(op.name, attr.name, m)
+                wanted = set(attr.allowed_values.list.s)
+                if ours[attr.name] and (lacking := wanted - ours[attr.name]):
+                    missing.setdefault(op.name, set()).update(map(bytes.decode, lacking))
+        self.assertEqual(missing, LACKING_STRINGS)

@@ -88,7 +88,8 @@ KNOWN: dict[str, dict[str, Test]] = {
     "Sparse indices outside their dense shape, and row splits that miss the values, are refused": {
         ".*Sparse.*": we_refuse("outside the dense shape|sparse indices of shape .* need sizes"),
         "Ragged.*": we_refuse(
-            "give ragged rank|must start at 0|end at .* but there are|the rows hold|row partitions, but"
+            "give ragged rank|must start at 0|end at .* but there are|the rows hold"
+            "|row partitions, but"
         ),
     },
     "An argument that TensorFlow does not look at is checked all the same": {
@@ -126,7 +127,7 @@ KNOWN: dict[str, dict[str, Test]] = {
         "_FusedBatchNormEx|_FusedDepthwiseConv2dNative": tensorflow_succeeds,
     },
     # TensorFlow's answer is wrong.
-    "A scatter or a table's import that fails changes nothing, where TensorFlow's stops half way": {
+    "A scatter or a table's import that fails changes nothing; TensorFlow's stops half way": {
         "ReadVariableOp": all_of(values_differ, situations.follows_failed_scatter),
         ".*Table.*": situations.follows_failed_import,
     },
@@ -184,7 +185,7 @@ KNOWN: dict[str, dict[str, Test]] = {
             ),
         ),
     },
-    "How far an infinity or a NaN spreads through a window or a transform depends on the method": {
+    "How far an infinity or a NaN spreads in a window, transform or factorisation may differ": {
         ".*Conv(2D|3D|2d).*|LRN.*|.*FFT.*": all_of(either_is_nan, has_non_finite_input),
         _DECOMPOSITIONS: has_non_finite_input,
     },
