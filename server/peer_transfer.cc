@@ -93,13 +93,13 @@ class Reception : public std::enable_shared_from_this<Reception> {
 
 // Returns what is left to send in chunks, as PackTensor does.
 StatusOr<Tensor> Pack(const StatusOr<Tensor>& value, ToHost to_host, Allocator& host,
-                      v1::TransferResponse& response) {
+                      MemoryCharge& charge, v1::TransferResponse& response) {
   if (!value.ok() || !value->valid()) return value;
   if (value->dtype() != DType::kResource && value->dtype() != DType::kVariant) {
     EAGERD_ASSIGN_OR_RETURN(const Tensor on_host, to_host(*value));
     return PackTensor(on_host, host, *response.mutable_reply()->mutable_tensor());
   }
-  EAGERD_RETURN_IF_ERROR(EncodeTensor(*value, to_host, *response.mutable_whole()));
+  EAGERD_RETURN_IF_ERROR(EncodeTensor(*value, to_host, charge, *response.mutable_whole()));
   const size_t size = response.ByteSizeLong();
   if (size <= INT_MAX) return Tensor();
   return InvalidArgument("a variant of ", size, " bytes cannot go to another task; the most is ",
@@ -124,7 +124,8 @@ std::unique_ptr<Pending> ReceiveFromTask(const std::shared_ptr<const PeerTask>& 
 Status SendToPeer(MessageStream& call, const StatusOr<Tensor>& value, ToHost to_host,
                   Allocator& host) {
   v1::TransferResponse response;
-  const StatusOr<Tensor> remainder = Pack(value, to_host, host, response);
+  MemoryCharge charge(host);
+  const StatusOr<Tensor> remainder = Pack(value, to_host, host, charge, response);
   if (!remainder.ok()) {
     response.Clear();
     response.mutable_reply()->set_code(remainder.status().raw_code());

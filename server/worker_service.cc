@@ -38,10 +38,11 @@ Status WorkerService::RecvTensor(ServerCall& call) {
                           AwaitTensor(request.step_id(), request.rendezvous_key(),
                                       Cancellation(nullptr, call.CancellationProbe())));
   tf::RecvTensorResponse response;
+  MemoryCharge charge();
   response.set_send_start_micros(absl::ToUnixMicros(absl::Now()));
   if (tensor.valid()) {
     EAGERD_RETURN_IF_ERROR(EncodeTensor(
-        tensor, [&](const Tensor& part) { return worker_.ToHost(part); },
+        tensor, [&](const Tensor& part) { return worker_.ToHost(part); }, charge,
         *response.mutable_tensor()));
   } else {
     response.set_is_dead(true);

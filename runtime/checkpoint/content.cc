@@ -34,7 +34,8 @@ class ContentWriter {
 
   Status WriteVariants(const Tensor& tensor, ToHost to_host) {
     tf::TensorProto proto;
-    EAGERD_RETURN_IF_ERROR(EncodeTensor(tensor, to_host, proto));
+    MemoryCharge charge;
+    EAGERD_RETURN_IF_ERROR(EncodeTensor(tensor, to_host, charge, proto));
     for (const tf::VariantTensorDataProto& variant : proto.variant_val()) {
       if (variant.ByteSizeLong() > INT32_MAX) return InvalidArgument("a variant is over 2 GiB");
       const std::string bytes = variant.SerializeAsString();

@@ -41,6 +41,9 @@ class Allocator {
   virtual ~Allocator() = default;
   // Fails with RESOURCE_EXHAUSTED. A size of 0 is allowed.
   virtual StatusOr<std::shared_ptr<Buffer>> Allocate(size_t bytes) = 0;
+  // For MemoryCharge: counts host memory that lies in no buffer against the limit, if there is one.
+  virtual Status Charge(size_t /*bytes*/) { return OkStatus(); }
+  virtual void Refund(size_t /*bytes*/) {}
 };
 
 // Host memory from the C library, with no limit. It keeps one large block for reuse.

@@ -8,19 +8,9 @@
 #include "runtime/core/buffer.h"
 #include "runtime/core/dtype.h"
 #include "runtime/core/shape.h"
+#include "runtime/core/string_element.h"
 
 namespace eagerd {
-
-// An element of a string tensor. Copies share their bytes, so tiling a long string costs little.
-class StringElement {
- public:
-  StringElement() = default;
-  explicit StringElement(std::string_view text) : text_(std::make_shared<std::string>(text)) {}
-  std::string_view view() const { return text_ ? *text_ : std::string_view(); }
-
- private:
-  std::shared_ptr<const std::string> text_;
-};
 
 // Mutable state that a resource tensor refers to, such as a variable.
 class Resource {

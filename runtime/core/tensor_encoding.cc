@@ -24,21 +24,35 @@ bool ConsumeVarint(std::string_view& bytes, uint64_t& value) {
   return false;
 }
 
+Status RequireFit(int values, const Tensor& tensor, int parts = 1) {
+  if (values <= tensor.num_elements() * parts && values % parts == 0) return OkStatus();
+  return InvalidArgument(values, " values do not fit a ", NameOf(tensor.dtype()),
+                         " tensor of shape ", tensor.shape().ToString());
+}
+
 // Each element of the tensor takes `parts` values.
 template <typename Part, typename Values>
 Status FillFromList(const Values& values, const Tensor& tensor, int parts = 1) {
   const int64_t total = tensor.num_elements() * parts;
-  if (values.size() > total || values.size() % parts != 0) {
-    return InvalidArgument(values.size(), " values do not fit a ", NameOf(tensor.dtype()),
-                           " tensor of shape ", tensor.shape().ToString());
-  }
+  EAGERD_RETURN_IF_ERROR(RequireFit(values.size(), tensor, parts));
   auto* out = static_cast<Part*>(tensor.data());
   for (int i = 0; i < values.size(); ++i) out[i] = static_cast<Part>(values[i]);
   for (int64_t i = values.size(); i < total; ++i) out[i] = values.empty() ? Part() : out[i - parts];
   return OkStatus();
 }
 
-Status FillFromLists(const tf::TensorProto& proto, const Tensor& tensor) {
+Status FillStrings(const tf::TensorProto& proto, const Tensor& tensor, Allocator& allocator) {
+  const int listed = proto.string_val_size();
+  EAGERD_RETURN_IF_ERROR(RequireFit(listed, tensor));
+  const auto strings = tensor.elements<StringElement>();
+  for (int i = 0; i < listed; ++i) {
+    EAGERD_ASSIGN_OR_RETURN(strings[i], StringElement::Create(proto.string_val(i), allocator));
+  }
+  if (listed > 0) std::ranges::fill(strings.subspan(listed), strings[listed - 1]);
+  return OkStatus();
+}
+
+Status FillFromLists(const tf::TensorProto& proto, const Tensor& tensor, Allocator& allocator) {
   switch (tensor.dtype()) {
     case DType::kFloat16:
     case DType::kBfloat16:
@@ -68,7 +82,7 @@ Status FillFromLists(const tf::TensorProto& proto, const Tensor& tensor) {
     case DType::kBool:
       return FillFromList<bool>(proto.bool_val(), tensor);
     case DType::kString:
-      return FillFromList<StringElement>(proto.string_val(), tensor);
+      return FillStrings(proto, tensor, allocator);
     default:
       return InvalidArgument("a ", NameOf(tensor.dtype()), " tensor cannot be a constant");
   }
@@ -151,7 +165,7 @@ StatusOr<Tensor> DecodeStrings(const Shape& shape, std::string_view lengths, All
   EAGERD_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(DType::kString, shape, allocator));
   for (StringElement& element : tensor.elements<StringElement>()) {
     if (!ConsumeVarint(lengths, length) || length > texts.size()) return malformed();
-    element = StringElement(texts.substr(0, length));
+    EAGERD_ASSIGN_OR_RETURN(element, StringElement::Create(texts.substr(0, length), allocator));
     texts.remove_prefix(length);
   }
   if (!texts.empty()) return malformed();
@@ -191,22 +205,22 @@ StatusOr<Tensor> TensorFromProto(const tf::TensorProto& proto, Allocator& alloca
   if (dtype == DType::kVariant) return DecodeVariants(proto, allocator);
   EAGERD_ASSIGN_OR_RETURN(const Shape shape, TensorShapeOf(proto));
   if (const std::string& bytes = proto.tensor_content(); !bytes.empty()) {
+    if (dtype == DType::kString) return DecodeStrings(shape, bytes, allocator);
     EAGERD_ASSIGN_OR_RETURN(const Tensor content, AllocateBytes(bytes.size(), allocator));
     std::memcpy(content.data(), bytes.data(), bytes.size());
     return DecodeContent(dtype, shape, content, allocator);
   }
   EAGERD_ASSIGN_OR_RETURN(Tensor tensor, Tensor::Allocate(dtype, shape, allocator));
-  EAGERD_RETURN_IF_ERROR(FillFromLists(proto, tensor));
+  EAGERD_RETURN_IF_ERROR(FillFromLists(proto, tensor, allocator));
   return tensor;
 }
 
 void TensorToProto(const Tensor& tensor, tf::TensorProto& proto) {
   if (!kValueTypes.contains(tensor.dtype())) {
     // With no type, whoever reads it will refuse it.
-    if (!EncodeTensor(
-             tensor, [](const Tensor& part) { return part; }, proto)
-             .ok())
-      proto.Clear();
+    const auto as_it_is = [](const Tensor& part) { return part; };
+    MemoryCharge unlimited;
+    if (!EncodeTensor(tensor, as_it_is, unlimited, proto).ok()) proto.Clear();
     return;
   }
   proto.set_dtype(static_cast<tf::DataType>(tensor.dtype()));
@@ -220,13 +234,21 @@ void TensorToProto(const Tensor& tensor, tf::TensorProto& proto) {
   }
 }
 
-Status EncodeTensor(const Tensor& tensor, ToHost to_host, tf::TensorProto& proto) {
+Status EncodeTensor(const Tensor& tensor, ToHost to_host, MemoryCharge& charge,
+                    tf::TensorProto& proto) {
+  if (tensor.dtype() == DType::kString) {
+    size_t bytes = 0;
+    for (const StringElement& text : tensor.elements<StringElement>()) {
+      bytes += text.view().size() + sizeof(std::string);
+    }
+    EAGERD_RETURN_IF_ERROR(charge.Add(bytes, "the encoding of a string tensor"));
+  }
   if (kValueTypes.contains(tensor.dtype())) {
     EAGERD_ASSIGN_OR_RETURN(const Tensor on_host, to_host(tensor));
     TensorToProto(on_host, proto);
     return OkStatus();
   }
-  if (tensor.dtype() == DType::kVariant) return EncodeVariants(tensor, to_host, proto);
+  if (tensor.dtype() == DType::kVariant) return EncodeVariants(tensor, to_host, charge, proto);
   proto.set_dtype(tf::DT_RESOURCE);
   ShapeToProto({tensor.shape().dims()}, *proto.mutable_tensor_shape());
   return ResourcesToProto(tensor, proto);

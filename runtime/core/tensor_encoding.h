@@ -30,9 +30,11 @@ StatusOr<Tensor> TensorFromProto(const tf::TensorProto& proto, Allocator& alloca
 // For a host tensor of numbers, bools or strings.
 void TensorToProto(const Tensor& tensor, tf::TensorProto& proto);
 
-// For any tensor. `to_host` is given the tensor, and any that its variants hold.
+// For any tensor. `to_host` is given the tensor, and any that its variants hold. Strings and
+// variants share their parts, so their encoding can be of any size: it is added to `charge`.
 using ToHost = absl::FunctionRef<StatusOr<Tensor>(const Tensor&)>;
-Status EncodeTensor(const Tensor& tensor, ToHost to_host, tf::TensorProto& proto);
+Status EncodeTensor(const Tensor& tensor, ToHost to_host, MemoryCharge& charge,
+                    tf::TensorProto& proto);
 
 StatusOr<PartialShape> ShapeFromProto(const tf::TensorShapeProto& proto);
 void ShapeToProto(const PartialShape& shape, tf::TensorShapeProto& proto);

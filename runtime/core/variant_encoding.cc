@@ -43,16 +43,33 @@ void AppendVarint(std::string& bytes, uint64_t number) {
   bytes.append(buffer, CodedOutputStream::WriteVarint64ToArray(number, buffer));
 }
 
+// About what the shape and the elements of a tensor that holds no variants take in a TensorProto.
+int64_t ContentSize(const Tensor& tensor) {
+  size_t bytes = tensor.byte_size() + tensor.shape().rank() * sizeof(tf::TensorShapeProto::Dim);
+  if (tensor.dtype() == DType::kString) {
+    for (const StringElement& text : tensor.elements<StringElement>()) {
+      bytes += text.view().size() + sizeof(std::string);
+    }
+  } else if (tensor.dtype() == DType::kResource) {
+    for (const ResourceElement& resource : tensor.elements<ResourceElement>()) {
+      const auto* reference = dynamic_cast<const ResourceReference*>(resource.get());
+      if (reference != nullptr) bytes += reference->handle.ByteSizeLong();
+    }
+  }
+  return static_cast<int64_t>(bytes);
+}
+
 // The recursion of these two classes is as deep as containers nest.
 
 class Encoder {
  public:
-  explicit Encoder(ToHost to_host) : to_host_(to_host) {}
+  Encoder(ToHost to_host, MemoryCharge& charge) : to_host_(to_host), charge_(charge) {}
 
   Status Encode(const Tensor& tensor, tf::TensorProto& proto) {
     if (tensor.dtype() != DType::kVariant) {
-      EAGERD_RETURN_IF_ERROR(EncodeTensor(tensor, to_host_, proto));
-      return Spend(static_cast<int64_t>(proto.ByteSizeLong()));
+      EAGERD_RETURN_IF_ERROR(Spend(ContentSize(tensor)));
+      MemoryCharge already_spent;
+      return EncodeTensor(tensor, to_host_, already_spent, proto);
     }
     proto.set_dtype(tf::DT_VARIANT);
     ShapeToProto({tensor.shape().dims()}, *proto.mutable_tensor_shape());
@@ -62,11 +79,11 @@ class Encoder {
     return OkStatus();
   }
 
-  // Containers share their parts, so a small one may stand for more than a message can hold.
+  // Containers share their parts, so a small one may stand for more than memory can hold.
   Status Spend(int64_t bytes) {
     room_ -= bytes;
-    if (room_ > 0) return OkStatus();
-    return ResourceExhausted("the variant is too large to send: a message holds at most 2 GiB");
+    if (room_ > 0) return charge_.Add(bytes, "the encoding of a variant");
+    return ResourceExhausted("the variant is too large to encode: a message holds at most 2 GiB");
   }
 
  private:
@@ -122,6 +139,7 @@ class Encoder {
   }
 
   ToHost to_host_;
+  MemoryCharge& charge_;
   int64_t room_ = INT32_MAX;
 };
 
@@ -228,9 +246,10 @@ class Decoder {
 
 }  // namespace
 
-Status EncodeVariants(const Tensor& tensor, ToHost to_host, tf::TensorProto& proto) {
+Status EncodeVariants(const Tensor& tensor, ToHost to_host, MemoryCharge& charge,
+                      tf::TensorProto& proto) {
   constexpr int64_t kBytesPerMessage = 256;  // What each costs in memory, however little it holds.
-  Encoder encoder(to_host);
+  Encoder encoder(to_host, charge);
   EAGERD_RETURN_IF_ERROR(
       encoder.Spend(std::min<int64_t>(Extent::Of(tensor).tensors, INT32_MAX) * kBytesPerMessage));
   return encoder.Encode(tensor, proto);

@@ -6,7 +6,8 @@
 namespace eagerd {
 
 // What EncodeTensor and TensorFromProto do for variants.
-Status EncodeVariants(const Tensor& tensor, ToHost to_host, tf::TensorProto& proto);
+Status EncodeVariants(const Tensor& tensor, ToHost to_host, MemoryCharge& charge,
+                      tf::TensorProto& proto);
 StatusOr<Tensor> DecodeVariants(const tf::TensorProto& proto, Allocator& allocator);
 
 // The parts of tensor_encoding.cc that those need.

@@ -80,10 +80,7 @@ HostAllocator::HostAllocator(size_t byte_limit)
 }
 
 StatusOr<std::shared_ptr<Buffer>> HostAllocator::Allocate(size_t bytes) {
-  if (!Charge(bytes)) {
-    return ResourceExhausted("out of CPU memory: ", bytes, " bytes were asked for, with ",
-                             bytes_in_use(), " in use and a limit of ", byte_limit_);
-  }
+  if (!Reserve(bytes)) return OverLimit(bytes);
   if (bytes <= TinyBuffer::kCapacity) return std::make_shared<TinyBuffer>(*this, bytes);
   const Block block = Obtain(bytes);
   if (block.start == nullptr) {
@@ -94,6 +91,12 @@ StatusOr<std::shared_ptr<Buffer>> HostAllocator::Allocate(size_t bytes) {
   return std::make_shared<BlockBuffer>(*this, block, bytes);
 }
 
+Status HostAllocator::Charge(size_t bytes) {
+  if (!Reserve(bytes)) return OverLimit(bytes);
+  KeepCacheWithinLimit();
+  return OkStatus();
+}
+
 void HostAllocator::Trim() {
   ShrinkCache(0);
 #ifdef __GLIBC__
@@ -101,12 +104,21 @@ void HostAllocator::Trim() {
 #endif
 }
 
-bool HostAllocator::Charge(size_t bytes) {
+bool HostAllocator::Reserve(size_t bytes) {
   size_t in_use = bytes_in_use_.load(std::memory_order_relaxed);
   do {
     if (bytes > byte_limit_ - in_use) return false;
   } while (!bytes_in_use_.compare_exchange_weak(in_use, in_use + bytes));
   return true;
+}
+
+Status HostAllocator::OverLimit(size_t bytes) const {
+  return ResourceExhausted("out of CPU memory: ", bytes, " bytes were asked for, with ",
+                           bytes_in_use(), " in use and a limit of ", byte_limit_);
+}
+
+void HostAllocator::KeepCacheWithinLimit() {
+  if (const size_t room = byte_limit_ - bytes_in_use_; bytes_cached_ > room) ShrinkCache(room);
 }
 
 HostAllocator::Block HostAllocator::Obtain(size_t bytes) {
@@ -115,7 +127,7 @@ HostAllocator::Block HostAllocator::Obtain(size_t bytes) {
   const bool is_mapped = padded >= kSmallestMapping;
   Block block = is_mapped ? TakeCached(MappingSize(std::max(bytes, kSmallestMapping)))
                           : Block{nullptr, padded};
-  if (const size_t room = byte_limit_ - bytes_in_use_; bytes_cached_ > room) ShrinkCache(room);
+  KeepCacheWithinLimit();
   if (block.start != nullptr) return block;
   const auto fresh = [&] { return is_mapped ? MapPages(block.size) : std::malloc(block.size); };
   block.start = fresh();

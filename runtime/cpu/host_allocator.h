@@ -17,6 +17,8 @@ class HostAllocator final : public DeviceAllocator {
   ~HostAllocator() override { Trim(); }
 
   StatusOr<std::shared_ptr<Buffer>> Allocate(size_t bytes) override;
+  Status Charge(size_t bytes) override;
+  void Refund(size_t bytes) override { bytes_in_use_ -= bytes; }
   // The sum of the sizes that were asked for.
   size_t bytes_in_use() const override { return bytes_in_use_; }
   size_t byte_limit() const override { return byte_limit_; }
@@ -34,7 +36,10 @@ class HostAllocator final : public DeviceAllocator {
     size_t size;
   };
 
-  bool Charge(size_t bytes);
+  // Counts `bytes` as in use, unless that would pass the limit.
+  bool Reserve(size_t bytes);
+  Status OverLimit(size_t bytes) const;
+  void KeepCacheWithinLimit();
   // The start is null if the system has no memory.
   Block Obtain(size_t bytes);
   void Release(Block block);

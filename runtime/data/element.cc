@@ -66,22 +66,9 @@ std::string ElementSpec::ToString() const {
   return Cat(text, types.size() > kMostShown ? Cat(", ... ", types.size(), " in all") : "", ")");
 }
 
-Status MemoryCharge::Set(size_t bytes) {
-  constexpr size_t kBlockSize = size_t{64} << 10;
-  const size_t needed = bytes / kBlockSize;
-  // One to spare, so that a size that hovers allocates nothing.
-  if (blocks_.size() > needed + 1) blocks_.resize(needed + 1);
-  while (blocks_.size() < needed) {
-    StatusOr<std::shared_ptr<Buffer>> block = allocator_->Allocate(kBlockSize);
-    if (!block.ok()) return Annotate(block.status(), "a dataset holds too many elements");
-    blocks_.push_back(*std::move(block));
-  }
-  return OkStatus();
-}
-
 Status ElementQueue::Push(Element element) {
   const size_t overhead = overhead_ + OverheadOf(element);
-  EAGERD_RETURN_IF_ERROR(charge_.Set(overhead));
+  EAGERD_RETURN_IF_ERROR(charge_.SetRoughly(overhead, kTooManyElements));
   elements_.push_back(std::move(element));
   overhead_ = overhead;
   return OkStatus();

@@ -25,17 +25,8 @@ struct ElementSpec {
   std::vector<PartialShape> shapes;  // As many.
 };
 
-// Memory that a client can make us hold, and that lies in no tensor. It counts against the
-// allocator's limit, so that too much of it is an error and not the end of the worker.
-class MemoryCharge {
- public:
-  explicit MemoryCharge(Allocator& allocator) : allocator_(&allocator) {}
-  Status Set(size_t bytes);
-
- private:
-  Allocator* allocator_;
-  std::vector<std::shared_ptr<Buffer>> blocks_;  // Never touched.
-};
+// What a dataset charges the elements that it holds under.
+inline constexpr char kTooManyElements[] = "a dataset holds too many elements";
 
 // Grows with what is put in it, as far as the allocator allows.
 class ElementQueue {

@@ -97,7 +97,7 @@ class GraphWriter {
     if (bytes_ > kMaxBytes) {
       return ResourceExhausted("a serialised dataset may take at most ", kMaxBytes, " bytes");
     }
-    return charge_.Set(bytes_);
+    return charge_.SetRoughly(bytes_, "a serialised dataset");
   }
 
   const KernelContext& context_;

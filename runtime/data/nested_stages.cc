@@ -60,7 +60,7 @@ class Interleaver {
     EAGERD_ASSIGN_OR_RETURN(DatasetPtr dataset,
                             plan_.function.CallForDataset(caller, std::move(arguments)));
     const size_t bytes = dataset->num_stages() * kBytesPerStage;
-    EAGERD_RETURN_IF_ERROR(charge_.Set(bytes_ + bytes));
+    EAGERD_RETURN_IF_ERROR(charge_.SetRoughly(bytes_ + bytes, kTooManyElements));
     EAGERD_ASSIGN_OR_RETURN(Cursor cursor, Cursor::Open(std::move(dataset), caller));
     cycle_.emplace(index_, Place{std::move(cursor), bytes});
     bytes_ += bytes;
@@ -197,7 +197,7 @@ class Grouper {
       const size_t bytes = group.elements.size() < kShortQueue ? 2 * OverheadOf(element) : 0;
       group.bytes += bytes;
       bytes_ += bytes;
-      EAGERD_RETURN_IF_ERROR(charge_.Set(bytes_));
+      EAGERD_RETURN_IF_ERROR(charge_.SetRoughly(bytes_, kTooManyElements));
       EAGERD_RETURN_IF_ERROR(group.elements.Push(std::move(element)));
       if (group.elements.size() == group.full_size) return place;
     }

@@ -133,11 +133,12 @@ Status Unique(KernelContext& context) {
     return InvalidArgument("elements must be single int32, int64 or string tensors, but are ",
                            input->spec().ToString());
   }
+  // Each iterator gets a copy of the lambda, and makes a charge of its own.
   return EmitTransform(
       context, kUnknownCardinality,
-      [seen = std::set<std::string>(), bytes = size_t{0},
-       charge = MemoryCharge(context.device().allocator())](
-          Cursor& cursor, const CallContext& caller, Element& element) mutable -> StatusOr<bool> {
+      [seen = std::set<std::string>(), allocator = &context.host().allocator(),
+       charge = std::shared_ptr<MemoryCharge>()](Cursor& cursor, const CallContext& caller,
+                                                 Element& element) mutable -> StatusOr<bool> {
         while (true) {
           EAGERD_ASSIGN_OR_RETURN(const bool found, cursor.Next(caller, element));
           if (!found) return false;
@@ -151,8 +152,8 @@ Status Unique(KernelContext& context) {
                                 : Cat(value.IntAt(0));
           if (seen.contains(key)) continue;
           constexpr size_t kPerEntry = 96;
-          bytes += key.size() + kPerEntry;
-          EAGERD_RETURN_IF_ERROR(charge.Set(bytes));
+          if (charge == nullptr) charge = std::make_shared<MemoryCharge>(*allocator);
+          EAGERD_RETURN_IF_ERROR(charge->Add(key.size() + kPerEntry, kTooManyElements));
           seen.insert(std::move(key));
           return true;
         }

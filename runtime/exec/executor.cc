@@ -238,8 +238,8 @@ class Execution {
 
 StatusOr<Tensors> Execute(const Program& program, const Environment& environment,
                           const CallContext& caller, absl::Span<Tensor> arguments) {
-  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Buffer> charge,
-                          ChargeIfLarge(environment.host().allocator(), program.bytes_per_run));
+  MemoryCharge charge(environment.host().allocator());
+  EAGERD_RETURN_IF_ERROR(charge.SetRoughly(program.bytes_per_run, Program::kChargedAs));
   return Execution(program, environment, caller, arguments).Run();
 }
 

@@ -42,15 +42,6 @@ void Connect(Program& program, int index, int frame_index, const std::vector<End
 
 }  // namespace
 
-StatusOr<std::shared_ptr<Buffer>> ChargeIfLarge(Allocator& host, size_t bytes) {
-  constexpr size_t kLarge = size_t{64} << 10;
-  if (bytes < kLarge) return nullptr;
-  StatusOr<std::shared_ptr<Buffer>> charge = host.Allocate(bytes);
-  if (!charge.ok())
-    return Annotate(charge.status(), "the inputs and outputs of a function's nodes");
-  return charge;
-}
-
 StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Allocator& host,
                                                           NodePreparer prepare,
                                                           StatefulTest is_stateful) {
@@ -99,9 +90,10 @@ StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Al
         frame.max_iterations * (frame.slots + frame.awaited.size()) * sizeof(Tensor);
   }
   for (const Node& node : program->nodes) edges += node.num_outputs;
-  EAGERD_ASSIGN_OR_RETURN(program->charge,
-                          ChargeIfLarge(host, program->nodes.size() * kBytesPerNode +
-                                                  edges * (sizeof(Edge) + sizeof(Operand))));
+  program->charge = MemoryCharge(host);
+  EAGERD_RETURN_IF_ERROR(program->charge.SetRoughly(
+      program->nodes.size() * kBytesPerNode + edges * (sizeof(Edge) + sizeof(Operand)),
+      kChargedAs));
   return program;
 }
 

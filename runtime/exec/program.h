@@ -9,13 +9,12 @@
 
 namespace eagerd {
 
-// Makes memory that lies in no tensor count against the worker's limit, for as long as the result
-// lives, unless it is too little to matter.
-StatusOr<std::shared_ptr<Buffer>> ChargeIfLarge(Allocator& host, size_t bytes);
-
 // Each input of each node has a slot in every iteration of its frame. A producer fills the slot and
 // the node empties it, so a buffer goes with its last use. Threads may share a program.
 struct Program {
+  // What a program and its runs charge their memory under.
+  static constexpr char kChargedAs[] = "the inputs and outputs of a function's nodes";
+
   struct Edge {
     static constexpr int kControl = -1;
 
@@ -61,9 +60,9 @@ struct Program {
   std::vector<Node> nodes;
   std::vector<Frame> frames;
   std::vector<Edge> argument_edges;
-  std::vector<int> sources;        // The nodes that wait for nothing.
-  size_t bytes_per_run = 0;        // About the most that a run's slots take.
-  std::shared_ptr<Buffer> charge;  // For the program itself.
+  std::vector<int> sources;  // The nodes that wait for nothing.
+  size_t bytes_per_run = 0;  // About the most that a run's slots take.
+  MemoryCharge charge;       // For the program itself.
   mutable std::atomic<uint32_t> runs = 0;
 };
 

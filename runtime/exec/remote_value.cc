@@ -51,8 +51,9 @@ Status DescribeToOwner(const Tensor& remote, tf::Operation::Input& input) {
     *input.mutable_remote_handle() = stand_in->handle;
     return OkStatus();
   }
+  MemoryCharge unlimited;  // It is one handle.
   return EncodeTensor(
-      remote, [](const Tensor& on_host) { return on_host; }, *input.mutable_tensor());
+      remote, [](const Tensor& on_host) { return on_host; }, unlimited, *input.mutable_tensor());
 }
 
 StatusOr<Tensor> ResourceNames::Export(const Tensor& tensor) {

@@ -214,8 +214,9 @@ Status Session::Encode(const Tensor& tensor, tf::TensorProto& proto) {
   return CatchExceptions([&]() -> Status {
     EAGERD_ASSIGN_OR_RETURN(const Tensor portable, environment_->resource_names().Export(tensor));
     Device& host = environment_->host();
+    MemoryCharge charge(host.allocator());
     return EncodeTensor(
-        portable, [&](const Tensor& each) { return MoveTo(host, each, host); }, proto);
+        portable, [&](const Tensor& each) { return MoveTo(host, each, host); }, charge, proto);
   });
 }
 

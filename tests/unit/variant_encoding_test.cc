@@ -15,8 +15,9 @@ using ::testing::HasSubstr;
 
 StatusOr<tf::TensorProto> Encode(const Tensor& tensor) {
   tf::TensorProto proto;
+  MemoryCharge unlimited;
   EAGERD_RETURN_IF_ERROR(EncodeTensor(
-      tensor, [](const Tensor& part) { return part; }, proto));
+      tensor, [](const Tensor& part) { return part; }, unlimited, proto));
   return proto;
 }
 
