@@ -1,5 +1,6 @@
 #include "client/placement.h"
 
+#include <algorithm>
 #include <cstdio>
 
 #include "client/peer_commands.h"
@@ -16,6 +17,14 @@ DevicePtr FindBest(const Cluster& cluster, const BoundOp& op, const DeviceName& 
     if (name.Matches(device->name) && HasKernel(*device, op)) return device;
   }
   return nullptr;
+}
+
+DeviceName TaskOf(const DeviceName& device) { return {device.job, device.replica, device.task}; }
+
+// Other ops only move its handle, which any device of its task may do.
+bool UsesResource(const BoundOp& op) {
+  return std::ranges::any_of(
+      op.inputs(), [](const Operand& input) { return input.arg->type.fixed == DType::kResource; });
 }
 
 // A function's nodes each follow their own variables, so it runs where the program asks, if the
@@ -40,11 +49,14 @@ StatusOr<DevicePtr> ChooseDevice(const Cluster& cluster, const BoundOp& op,
     if (op.is_call() && best != nullptr && LeadsCall(*best, requested, *resource_device))
       return best;
     if (HasKernel(*resource_device, op)) return resource_device;
+    if (DevicePtr host =
+            UsesResource(op) ? nullptr : FindBest(cluster, op, TaskOf(resource_device->name)))
+      return host;
     return NotFound("no kernel of ", op.DescribeTypes(), " on ", resource_device->full_name,
                     ", where its resource is");
   }
   if (best == nullptr && cluster.allow_soft_placement()) {
-    best = FindBest(cluster, op, {requested.job, requested.replica, requested.task});
+    best = FindBest(cluster, op, TaskOf(requested));
   }
   if (best != nullptr) return best;
   if (FindBest(cluster, op, {}) == nullptr)

@@ -44,8 +44,12 @@ void GatherRows(GatherLayout layout, const void* table, Indices indices, void* o
   }
 }
 
-auto GatherLoopFor(int64_t row_bytes) {
-  switch (row_bytes) {
+// The units of a plain type are bytes.
+auto GatherLoopFor(DType dtype, int64_t units_per_row) {
+  if (dtype == DType::kString) return GatherRows<StringElement, false>;
+  if (dtype == DType::kResource) return GatherRows<ResourceElement, false>;
+  if (dtype == DType::kVariant) return GatherRows<VariantElement, false>;
+  switch (units_per_row) {
     case 1:
       return GatherRows<std::byte, true>;
     case 2:
@@ -106,14 +110,9 @@ class RowUpdater {
 Status CpuStream::Gather(GatherLayout layout, const Tensor& table, const Tensor& indices,
                          const Tensor& output) {
   const DType dtype = table.dtype();
-  if (dtype == DType::kResource) return Unimplemented("cannot gather ", NameOf(dtype), " elements");
   if (output.num_elements() == 0) return OkStatus();
-  auto loop = dtype == DType::kString ? GatherRows<StringElement, false>
-                                      : GatherRows<VariantElement, false>;
-  if (kPlainTypes.contains(dtype)) {
-    layout.inner *= static_cast<int64_t>(SizeOf(dtype));
-    loop = GatherLoopFor(layout.inner);
-  }
+  if (kPlainTypes.contains(dtype)) layout.inner *= static_cast<int64_t>(SizeOf(dtype));
+  const auto loop = GatherLoopFor(dtype, layout.inner);
   const int64_t rows = layout.batch * layout.outer * layout.count;
   const double nanoseconds = kNanosecondsPerRow * static_cast<double>(rows) +
                              2 * NanosecondsToStream(output.num_elements(), dtype);

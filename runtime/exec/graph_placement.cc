@@ -71,6 +71,17 @@ class GraphPlacer {
     return home ? *home : here_;
   }
 
+  // Of the node's first input that is a resource argument on another task. Null if none is.
+  const Placement* HomeOfStandIn(const Graph::Node& node) {
+    for (Endpoint input : node.inputs) {
+      const Origin* origin = OriginOf(input);
+      if (origin != nullptr && origin->value.is_argument() && !HomeOf(*origin).is_local()) {
+        return &HomeOf(*origin);
+      }
+    }
+    return nullptr;
+  }
+
   Status Place(int index) {
     Graph::Node& node = graph_.nodes[index];
     const int resource = ResourceInputOf(node.op);
@@ -78,6 +89,11 @@ class GraphPlacer {
     EAGERD_ASSIGN_OR_RETURN(node.placement, placer_.Place(node.requested_device, caller_));
     if (origin != nullptr && !(node.placement.is_local() && HomeOf(*origin).is_local())) {
       node.placement = HomeOf(*origin);
+    }
+    if (const Placement* home = ArrangesHandles(node.op) ? HomeOfStandIn(node) : nullptr) {
+      node.placement = *home;
+      node.placement.name.type = "CPU";  // Which alone holds arrays of handles.
+      node.placement.name.index = 0;
     }
     node.is_shipped = !node.placement.is_local() && !must_stay_whole_ && CanShip(node);
     if (!node.is_shipped && node.role != NodeRole::kCompute) {
@@ -178,6 +194,14 @@ class GraphPlacer {
 };
 
 }  // namespace
+
+bool ArrangesHandles(const BoundOp& op) {
+  if (op.is_call() || RoleOf(op.name()) != NodeRole::kCompute || PassesInputsOn(op)) return false;
+  return ResourceInputOf(op) < 0 && std::ranges::any_of(op.inputs(), [&](const Operand& input) {
+           const std::string& type = input.arg->type.attr;
+           return input.dtype == DType::kResource && (type == "T" || type == "Tparams");
+         });
+}
 
 Status PlaceGraph(Graph& graph, const Placer& placer, const Placement& caller,
                   const ArgumentHomes& homes, const ReachableFunctions& functions) {

@@ -5,6 +5,7 @@
 
 #include "runtime/device/subnormals.h"
 #include "runtime/exec/call_ops.h"
+#include "runtime/exec/graph_placement.h"
 
 namespace eagerd {
 namespace {
@@ -121,11 +122,21 @@ KernelOp::KernelOp(BoundOp op, const Kernel& kernel, Module& module, Placement p
       shared_variables_(module.environment().shared_variables(placement_.name)),
       shared_resources_(module.environment().shared_resources(placement_.name)),
       resource_input_(ResourceInputOf(this->op())),
+      arranges_handles_(ArrangesHandles(this->op())),
       takes_turns_(this->op().schema().is_stateful && !MayRunFunctions(this->op())) {}
+
+bool KernelOp::BelongsElsewhere(absl::Span<const Tensor> inputs) const {
+  if (resource_input_ >= 0) return RemoteDeviceOf(inputs[resource_input_]) != nullptr;
+  // A reference is an element like any other, which any task can move.
+  return arranges_handles_ && std::ranges::any_of(inputs, [](const Tensor& input) {
+           return RemoteDeviceOf(input) != nullptr &&
+                  AsResource<ResourceReference>(input) == nullptr;
+         });
+}
 
 Status KernelOp::Run(const CallContext& caller, std::string_view node, absl::Span<Tensor> inputs,
                      absl::Span<Tensor> outputs) {
-  if (resource_input_ < 0 || RemoteDeviceOf(inputs[resource_input_]) == nullptr) {
+  if (!BelongsElsewhere(inputs)) {
     return Annotate(RunLocked(caller, node, inputs, outputs), op().name());
   }
   {

@@ -22,6 +22,7 @@ class KernelOp final : public PreparedOp, FunctionSource {
   StatusOr<std::shared_ptr<Callable>> Import(const tf::FunctionDef& definition,
                                              const tf::FunctionDefLibrary& library) override;
 
+  bool BelongsElsewhere(absl::Span<const Tensor> inputs) const;
   Status RunLocked(const CallContext& caller, std::string_view node,
                    absl::Span<const Tensor> inputs, absl::Span<Tensor> outputs);
   StatusOr<Device*> ChooseDevice(absl::Span<Variable* const> variables) const;
@@ -36,6 +37,7 @@ class KernelOp final : public PreparedOp, FunctionSource {
   SharedVariables& shared_variables_;
   SharedResources& shared_resources_;
   const int resource_input_;
+  const bool arranges_handles_;
   // It may keep state. One that may run functions keeps none, since they might run it again.
   const bool takes_turns_;
 

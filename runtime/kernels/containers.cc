@@ -1,12 +1,31 @@
 #include "runtime/kernels/containers.h"
 
 #include <algorithm>
+#include <cstring>
 
 #include "runtime/core/optional.h"
+#include "runtime/core/tensor_group.h"
+#include "runtime/kernels/formula.h"
 #include "runtime/ops/list_inputs.h"
 
 namespace eagerd {
 namespace {
+
+StatusOr<VariantElement> WithValues(const KernelContext& context, const RaggedTensor& ragged,
+                                    const Tensor& values) {
+  Tensors parts = ragged.tensors();
+  EAGERD_ASSIGN_OR_RETURN(parts.back(), context.ToHost(values));
+  return RaggedTensor::Create(std::move(parts));
+}
+
+bool HaveSameSplits(const RaggedTensor& a, const RaggedTensor& b) {
+  const auto are_same = [](const Tensor& x, const Tensor& y) {
+    return x.dtype() == y.dtype() && x.shape() == y.shape() &&
+           std::memcmp(x.data(), y.data(), x.byte_size()) == 0;
+  };
+  return std::equal(a.tensors().begin(), a.tensors().end() - 1, b.tensors().begin(),
+                    b.tensors().end() - 1, are_same);
+}
 
 // The recursion below is as deep as containers nest.
 
@@ -23,6 +42,10 @@ StatusOr<VariantElement> ZerosLike(const KernelContext& context, const VariantEl
       return OkStatus();
     }));
     return Seal(std::move(zeros));
+  }
+  if (const auto* ragged = dynamic_cast<const RaggedTensor*>(variant.get())) {
+    EAGERD_ASSIGN_OR_RETURN(const Tensor zeros, ZerosLike(context, ragged->values()));
+    return WithValues(context, *ragged, zeros);
   }
   const auto* optional = dynamic_cast<const Optional*>(variant.get());
   if (optional == nullptr) return InvalidArgument("there is no zero ", variant->kind());
@@ -91,6 +114,13 @@ StatusOr<VariantElement> Sum(const KernelContext& context, const Optional& a, co
   return Seal(std::make_shared<Optional>(std::move(sum)));
 }
 
+StatusOr<VariantElement> Sum(const KernelContext& context, const RaggedTensor& a,
+                             const RaggedTensor& b) {
+  if (!HaveSameSplits(a, b)) return InvalidArgument("cannot add ragged tensors whose rows differ");
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sum, Sum(context, a.values(), b.values()));
+  return WithValues(context, a, sum);
+}
+
 // An empty variant, which is what an unset element of a list of lists reads as, counts as zero.
 StatusOr<VariantElement> Sum(const KernelContext& context, const VariantElement& a,
                              const VariantElement& b) {
@@ -100,6 +130,9 @@ StatusOr<VariantElement> Sum(const KernelContext& context, const VariantElement&
   }
   if (a->kind() == b->kind() && a->kind() == Optional::kKind) {
     return Sum(context, static_cast<const Optional&>(*a), static_cast<const Optional&>(*b));
+  }
+  if (a->kind() == b->kind() && a->kind() == RaggedTensor::kKind) {
+    return Sum(context, static_cast<const RaggedTensor&>(*a), static_cast<const RaggedTensor&>(*b));
   }
   return InvalidArgument("cannot add these variants: ", a->kind(), " and ", b->kind());
 }
@@ -185,6 +218,17 @@ Status AddVariants(KernelContext& context) {
   for (int i = 0; i < context.num_inputs(); ++i) {
     EAGERD_RETURN_IF_ERROR(SetSum(context, sum, context.input(i), sum));
   }
+  return OkStatus();
+}
+
+Status ConjugateSparseMatrix(KernelContext& context) {
+  const CsrMatrix& matrix = *AsVariant<CsrMatrix>(context.input(0));
+  const Tensor& values = matrix.values();
+  Tensors parts = matrix.tensors();
+  EAGERD_ASSIGN_OR_RETURN(parts.back(), context.Allocate(values.dtype(), values.shape().dims()));
+  EAGERD_RETURN_IF_ERROR(context.Map(parts.back(), {values}, ConjIfComplex));
+  EAGERD_ASSIGN_OR_RETURN(context.output(0).elements<VariantElement>()[0],
+                          CsrMatrix::Create(std::move(parts)));
   return OkStatus();
 }
 

@@ -28,5 +28,7 @@ StatusOr<Tensor> CopyPart(const KernelContext& context, const Tensor& whole, int
 // The lowerings of ZerosLike and AddN for variants, whose tensors they work on.
 Status ZerosLikeVariants(KernelContext& context);
 Status AddVariants(KernelContext& context);
+// That of Conj, for the one kind of variant that has a conjugate. Only for the CPU.
+Status ConjugateSparseMatrix(KernelContext& context);
 
 }  // namespace eagerd

@@ -66,7 +66,7 @@ Status OneHot(KernelContext& context) {
                        });
   }
 
-  // An expression cannot hold strings or variants, so it picks from a table of the two.
+  // An expression holds only plain types, so it picks from a table of the two.
   EAGERD_ASSIGN_OR_RETURN(const Tensor table, context.Allocate(output.dtype(), {2}));
   EAGERD_RETURN_IF_ERROR(context.stream().Copy(off, View(table).Slice(0, 0, 1)));
   EAGERD_RETURN_IF_ERROR(context.stream().Copy(on, View(table).Slice(0, 1, 1)));

@@ -8,7 +8,7 @@
 namespace eagerd {
 namespace {
 
-// Strings and variants, which Map cannot handle, reach a kernel only on the CPU.
+// Strings, resources and variants, which Map cannot handle, reach a kernel only on the CPU.
 
 // The elements of such an input, broadcast to the shape of the output.
 StatusOr<Tensor> BroadcastObjects(const KernelContext& context, int input) {
@@ -74,6 +74,8 @@ Status SelectBy(KernelContext& context, const View& condition) {
   };
   if (output.dtype() == DType::kString) {
     pick(output.elements<StringElement>());
+  } else if (output.dtype() == DType::kResource) {
+    pick(output.elements<ResourceElement>());
   } else {
     pick(output.elements<VariantElement>());
   }
@@ -87,6 +89,11 @@ Status SelectV1(KernelContext& context) {
   Dims dims = context.input(0).shape().dims();
   dims.resize(context.output_shape(0).rank(), 1);
   return SelectBy(context, View(context.input(0), dims));
+}
+
+Status Conjugate(KernelContext& context) {
+  if (context.output_dtype(0) == DType::kVariant) return ConjugateSparseMatrix(context);
+  return UnaryFunction<Opcode::kConj>(context);
 }
 
 Status AddN(KernelContext& context) {
@@ -307,7 +314,7 @@ void RegisterElementwiseKernels(KernelRegistry& kernels) {
   kernels.Add("Real", UnaryFunction<kReal>);
   kernels.Add("Imag", UnaryFunction<kImag>);
   kernels.Add("Angle", Formula<[](Value z) { return Atan2(Imag(z), Real(z)); }>);
-  kernels.Add("Conj", UnaryFunction<kConj>);
+  kernels.Add("Conj", Conjugate);
   kernels.Add("ComplexAbs", UnaryFunction<kAbs>);
 }
 

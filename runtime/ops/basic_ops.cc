@@ -64,7 +64,7 @@ void RegisterBasicOps(OpRegistry& ops) {
   ops.Add("Const")
       .Output("output", "dtype")
       .Attr("value", {AttrKind::kTensor})
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .Infer(ConstShape);
   ops.Add("Placeholder")
       .Output("output", "dtype")

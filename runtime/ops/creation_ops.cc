@@ -86,11 +86,11 @@ void RegisterCreationOps(OpRegistry& ops) {
       .HostInput("dims", "index_type")
       .Input("value", "T")
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .TypeAttr("index_type", kIndexTypes, DType::kInt32)
       .Infer(FillShape);
   for (const auto& [name, types] :
-       {std::pair("ZerosLike", kCopyableTypes), {"OnesLike", kPlainTypes}}) {
+       {std::pair("ZerosLike", kStorableTypes), {"OnesLike", kPlainTypes}}) {
     ops.Add(name).Input("x", "T").Output("y", "T").TypeAttr("T", types).Infer(LikeShape);
   }
   ops.Add("Empty")
@@ -114,7 +114,7 @@ void RegisterCreationOps(OpRegistry& ops) {
       .Input("off_value", "T")
       .Output("output", "T")
       .IntAttr("axis", -1)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .TypeAttr("TI", kIndexTypes | DTypeSet{DType::kInt8, DType::kUint8}, DType::kInt64)
       .Infer(OneHotShape);
 }

@@ -1,4 +1,5 @@
 // Ops whose every result element depends on one element of each input.
+#include "runtime/core/tensor_group.h"
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/variant_inputs.h"
@@ -52,6 +53,13 @@ Status AddShape(InferenceContext& context) {
   // Joined strings may not fit in memory.
   if (context.dtype(0) == DType::kString) context.DeferToKernel();
   return BroadcastShape(context);
+}
+
+Status ConjugateShape(InferenceContext& context) {
+  if (context.dtype(0) == DType::kVariant) {
+    EAGERD_RETURN_IF_ERROR(RequireVariant<CsrMatrix>(context, 0).status());
+  }
+  return UnchangedShape(context);
 }
 
 Status SumShape(InferenceContext& context) {
@@ -144,7 +152,7 @@ SchemaBuilder AddSelect(OpRegistry& ops, const char* name) {
       .Input("t", "T")
       .Input("e", "T")
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes);
+      .TypeAttr("T", kAllTypes);
 }
 
 void AddComplexPart(OpRegistry& ops, const char* name, const char* input, const char* output) {
@@ -275,8 +283,8 @@ void RegisterConversions(OpRegistry& ops) {
   ops.Add("Conj")
       .Input("input", "T")
       .Output("output", "T")
-      .TypeAttr("T", kComplexTypes, DType::kComplex64)
-      .Infer(UnchangedShape);
+      .TypeAttr("T", kComplexTypes | DTypeSet{DType::kVariant}, DType::kComplex64)
+      .Infer(ConjugateShape);
 }
 
 }  // namespace

@@ -92,18 +92,18 @@ void RegisterGatherOps(OpRegistry& ops) {
   };
   add_gather("Gather")
       .BoolAttr("validate_indices", true)
-      .TypeAttr("Tparams", kCopyableTypes)
+      .TypeAttr("Tparams", kAllTypes)
       .TypeAttr("Tindices", kIndexTypes)
       .Infer(GatherShape);
   add_gather("GatherV2")
       .HostInput("axis", "Taxis")
       .IntAttr("batch_dims", 0)
-      .TypeAttr("Tparams", kCopyableTypes)
+      .TypeAttr("Tparams", kAllTypes)
       .TypeAttr("Tindices", kGatherIndexTypes)
       .TypeAttr("Taxis", kIndexTypes)
       .Infer(GatherV2Shape);
   add_gather("GatherNd")
-      .TypeAttr("Tparams", kCopyableTypes)
+      .TypeAttr("Tparams", kAllTypes)
       .TypeAttr("Tindices", kGatherIndexTypes)
       .StringAttr("bad_indices_policy", "")
       .Infer(GatherNdShape);
@@ -113,7 +113,7 @@ void RegisterGatherOps(OpRegistry& ops) {
       .Output("output", "dtype")
       .IntAttr("batch_dims", 0)
       .BoolAttr("validate_indices", true)
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .TypeAttr("Tindices", kIndexTypes)
       .Stateful()
       .Infer(ResourceGatherShape);
@@ -121,7 +121,7 @@ void RegisterGatherOps(OpRegistry& ops) {
       .Input("resource", DType::kResource)
       .Input("indices", "Tindices")
       .Output("output", "dtype")
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .TypeAttr("Tindices", kIndexTypes)
       .Stateful()
       .Infer(ResourceGatherNdShape);
@@ -131,7 +131,7 @@ void RegisterGatherOps(OpRegistry& ops) {
       .Output("outputs", "T", "num_partitions")
       .IntAttr("num_partitions")
       .AtLeast(1)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(DynamicPartitionShape);
   ops.Add("Where")
       .Input("input", "T")

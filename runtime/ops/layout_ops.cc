@@ -5,7 +5,6 @@
 #include "runtime/ops/coordinates.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
-#include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -179,7 +178,7 @@ Status BatchToSpaceShape(InferenceContext& context) {
 
 // An op on "input" that one tensor of integers steers.
 SchemaBuilder AddSteered(OpRegistry& ops, const char* name, const char* arg, const char* type,
-                         DTypeSet types = kCopyableTypes) {
+                         DTypeSet types = kAllTypes) {
   return ops.Add(name)
       .Input("input", "T")
       .HostInput(arg, type)
@@ -208,7 +207,7 @@ void RegisterLayoutOps(OpRegistry& ops) {
         .Input("x", "T")
         .HostInput("perm", "Tperm")
         .Output("y", "T")
-        .TypeAttr("T", kCopyableTypes)
+        .TypeAttr("T", kAllTypes)
         .TypeAttr("Tperm", kIndexTypes, DType::kInt32)
         .Infer(TransposeShape);
   }
@@ -217,7 +216,7 @@ void RegisterLayoutOps(OpRegistry& ops) {
       .HostInput("axis", "Tidx")
       .Output("output", "T")
       .TypeAttr("Tidx", kIndexTypes, DType::kInt32)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(ReverseShape);
   AddSteered(ops, "BroadcastTo", "shape", "Tidx").Infer(BroadcastToShape);
   AddSteered(ops, "Tile", "multiples", "Tmultiples").Infer(TileShape);

@@ -132,7 +132,7 @@ Status SplitShape(InferenceContext& context) {
 }
 
 SchemaBuilder AddConversion(OpRegistry& ops, const char* name, ShapeFunction shape) {
-  return ops.Add(name).TypeAttr("element_dtype", kCopyableTypes).Infer(shape);
+  return ops.Add(name).TypeAttr("element_dtype", kStorableTypes).Infer(shape);
 }
 
 SchemaBuilder AddJoin(OpRegistry& ops, const char* name, ShapeFunction shape,

@@ -200,7 +200,7 @@ void RegisterListOps(OpRegistry& ops) {
       .Input("input_handles", kVariant)
       .Input("tensor", "element_dtype")
       .Output("output_handles", kVariant)
-      .TypeAttr("element_dtype", kCopyableTypes)
+      .TypeAttr("element_dtype", kStorableTypes)
       .Infer(PushBatchShape);
   ops.Add("TensorListConcatLists")
       .Input("input_a", kVariant)

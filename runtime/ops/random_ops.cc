@@ -5,7 +5,6 @@
 
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
-#include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -257,7 +256,7 @@ void RegisterRandomOps(OpRegistry& ops) {
   AddStateful(ops, "RandomShuffle")
       .Input("value", "T")
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(UnchangedShape);
 
   for (const char* name : {"StatelessRandomUniform", "StatelessRandomNormal"}) {
@@ -293,7 +292,7 @@ void RegisterRandomOps(OpRegistry& ops) {
       .HostInput("counter", DType::kUint64)
       .HostInput("alg", DType::kInt32)
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(KeyedShape<UnchangedShape>);
 }
 

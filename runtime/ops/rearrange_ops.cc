@@ -2,7 +2,6 @@
 #include "runtime/ops/nn_format.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
-#include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -67,7 +66,7 @@ void RegisterRearrangeOps(OpRegistry& ops) {
   add("Roll")
       .HostInput("shift", "Tshift")
       .HostInput("axis", "Taxis")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .TypeAttr("Tshift", kIndexTypes)
       .TypeAttr("Taxis", kIndexTypes)
       .Infer(RollShape);
@@ -81,7 +80,7 @@ void RegisterRearrangeOps(OpRegistry& ops) {
   for (const auto& [name, shape_function] : {std::pair("SpaceToDepth", &PixelBlockShape<true>),
                                              {"DepthToSpace", PixelBlockShape<false>}}) {
     add(name)
-        .TypeAttr("T", kCopyableTypes)
+        .TypeAttr("T", kAllTypes)
         .IntAttr("block_size")
         .AtLeast(2)
         .StringAttr("data_format", "NHWC")

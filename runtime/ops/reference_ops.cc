@@ -30,18 +30,18 @@ void AddControlFlow(OpRegistry& ops) {
       .HostInput("pred", DType::kBool)
       .RefOutput("output_false", "T")
       .RefOutput("output_true", "T")
-      .TypeAttr("T", kCopyableTypes);
+      .TypeAttr("T", kStorableTypes);
   AddOp(ops, "RefEnter")
       .RefInput("data", "T")
       .RefOutput("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kStorableTypes)
       .StringAttr("frame_name")
       .BoolAttr("is_constant", false)
       .IntAttr("parallel_iterations", 10);
   AddOp(ops, "RefIdentity")
       .RefInput("input", "T")
       .RefOutput("output", "T")
-      .TypeAttr("T", kCopyableTypes);
+      .TypeAttr("T", kStorableTypes);
 }
 
 }  // namespace
@@ -51,10 +51,10 @@ void RegisterReferenceOps(OpRegistry& ops) {
       .Stateful()
       .RefOutput("ref", "dtype")
       .Attr("shape", {AttrKind::kShape})
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .StringAttr("container", "")
       .StringAttr("shared_name", "");
-  AddAssignment(ops, "Assign", kCopyableTypes)
+  AddAssignment(ops, "Assign", kStorableTypes)
       .BoolAttr("validate_shape", true)
       .BoolAttr("use_locking", true);
   for (const char* name : {"AssignAdd", "AssignSub"}) {
@@ -70,7 +70,7 @@ void RegisterReferenceOps(OpRegistry& ops) {
   AddOp(ops, "IsVariableInitialized")
       .RefInput("ref", "dtype")
       .Output("is_initialized", DType::kBool)
-      .TypeAttr("dtype", kCopyableTypes);
+      .TypeAttr("dtype", kStorableTypes);
   AddControlFlow(ops);
 }
 

@@ -187,11 +187,11 @@ void RegisterScatterOps(OpRegistry& ops) {
       .Output("merged", "T")
       .IntAttr("N")
       .AtLeast(1)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(DynamicStitchShape);
   AddResourceScatter(ops, "ResourceScatterAdd", kNumberTypes);
   AddResourceScatter(ops, "ResourceScatterSub", kNumberTypes);
-  AddResourceScatter(ops, "ResourceScatterUpdate", kCopyableTypes);
+  AddResourceScatter(ops, "ResourceScatterUpdate", kStorableTypes);
 }
 
 }  // namespace eagerd

@@ -5,7 +5,6 @@
 #include "runtime/ops/shape_inputs.h"
 #include "runtime/ops/strided_slice.h"
 #include "runtime/ops/variable_inputs.h"
-#include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -215,7 +214,7 @@ Status SliceAssignShape(InferenceContext& context) {
 // What the ops on a strided slice have after their first input.
 SchemaBuilder AddSliceSpec(SchemaBuilder op, DTypeSet index_types) {
   for (const char* arg : {"begin", "end", "strides"}) op.HostInput(arg, "Index");
-  op.TypeAttr("T", kCopyableTypes).TypeAttr("Index", index_types);
+  op.TypeAttr("T", kAllTypes).TypeAttr("Index", index_types);
   for (const char* mask :
        {"begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask"}) {
     op.IntAttr(mask, 0);
@@ -243,7 +242,7 @@ void RegisterSliceOps(OpRegistry& ops) {
       .Output("output", "T")
       .IntAttr("N")
       .AtLeast(1)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .IntAttr("axis", 0)
       .Infer(PackShape);
   ops.Add("Unpack")
@@ -251,7 +250,7 @@ void RegisterSliceOps(OpRegistry& ops) {
       .Output("output", "T", "num")
       .IntAttr("num")
       .AtLeast(0)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .IntAttr("axis", 0)
       .Infer(UnpackShape);
   ops.Add("ConcatV2")
@@ -260,7 +259,7 @@ void RegisterSliceOps(OpRegistry& ops) {
       .Output("output", "T")
       .IntAttr("N")
       .AtLeast(2)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .TypeAttr("Tidx", kIndexTypes, DType::kInt32)
       .Infer(ConcatShape<false>);
   ops.Add("Concat")
@@ -269,7 +268,7 @@ void RegisterSliceOps(OpRegistry& ops) {
       .Output("output", "T")
       .IntAttr("N")
       .AtLeast(2)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(ConcatShape<true>);
 
   const auto add_split = [&](const char* name) {
@@ -277,7 +276,7 @@ void RegisterSliceOps(OpRegistry& ops) {
         .Output("output", "T", "num_split")
         .IntAttr("num_split")
         .AtLeast(1)
-        .TypeAttr("T", kCopyableTypes);
+        .TypeAttr("T", kAllTypes);
   };
   add_split("Split").HostInput("split_dim", DType::kInt32).Input("value", "T").Infer(SplitShape);
   add_split("SplitV")
@@ -292,7 +291,7 @@ void RegisterSliceOps(OpRegistry& ops) {
       .HostInput("begin", "Index")
       .HostInput("size", "Index")
       .Output("output", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .TypeAttr("Index", kIndexTypes)
       .Infer(SliceShape);
   AddSliceSpec(ops.Add("StridedSlice").Input("input", "T"), kIndexTypes | DTypeSet{DType::kInt16})

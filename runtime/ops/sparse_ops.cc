@@ -2,7 +2,6 @@
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
 #include "runtime/ops/sparse_inputs.h"
-#include "runtime/ops/variant_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -79,7 +78,7 @@ void RegisterSparseOps(OpRegistry& ops) {
   AddSparseInput(ops.Add("SparseReorder"), "input_")
       .Output("output_indices", kInt64)
       .Output("output_values", "T")
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(ReorderShape);
   AddSparseOutput(ops.Add("SparseConcat"), "output_")
       .Input("indices", kInt64, "N")
@@ -88,7 +87,7 @@ void RegisterSparseOps(OpRegistry& ops) {
       .IntAttr("concat_dim")
       .IntAttr("N")
       .AtLeast(2)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(ConcatShape);
   ops.Add("SparseFillEmptyRows")
       .Input("indices", kInt64)
@@ -99,7 +98,7 @@ void RegisterSparseOps(OpRegistry& ops) {
       .Output("output_values", "T")
       .Output("empty_row_indicator", DType::kBool)
       .Output("reverse_index_map", kInt64)
-      .TypeAttr("T", kCopyableTypes)
+      .TypeAttr("T", kAllTypes)
       .Infer(FillEmptyRowsShape);
 }
 

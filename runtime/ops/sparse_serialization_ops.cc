@@ -38,7 +38,7 @@ void RegisterSparseSerializationOps(OpRegistry& ops) {
   const auto add_serialize = [&](const char* name) {
     return AddSparseInput(ops.Add(name), "sparse_")
         .Output("serialized_sparse", "out_type")
-        .TypeAttr("T", kCopyableTypes)
+        .TypeAttr("T", kStorableTypes)
         .TypeAttr("out_type", kSerializedTypes, DType::kString);
   };
   add_serialize("SerializeSparse").Infer(SerializeShape);
@@ -48,7 +48,7 @@ void RegisterSparseSerializationOps(OpRegistry& ops) {
       .Output("sparse_indices", DType::kInt64)
       .Output("sparse_values", "dtype")
       .Output("sparse_shape", DType::kInt64)
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .TypeAttr("Tserialized", kSerializedTypes, DType::kString)
       .Infer(DeserializeShape);
 }

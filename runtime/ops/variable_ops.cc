@@ -104,18 +104,18 @@ void RegisterVariableOps(OpRegistry& ops) {
       .StringAttr("container", "")
       .StringAttr("shared_name", "")
       .StringAttr("debug_name", "")
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .Attr("shape", {AttrKind::kShape})
       .Attr("allowed_devices", {AttrKind::kString, true})
       .Default(EmptyList(AttrKind::kString))
       .Infer(HandleShape);
   AddVariableOp(ops, "ReadVariableOp")
       .Output("value", "dtype")
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .Infer(ReadShape);
   AddVariableOp(ops, "AssignVariableOp")
       .Input("value", "dtype")
-      .TypeAttr("dtype", kCopyableTypes)
+      .TypeAttr("dtype", kStorableTypes)
       .BoolAttr("validate_shape", false)
       .Infer(AssignShape);
   for (const char* name : {"AssignAddVariableOp", "AssignSubVariableOp"}) {

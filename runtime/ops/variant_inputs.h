@@ -6,8 +6,8 @@
 
 namespace eagerd {
 
-// What the CPU's primitives can copy and gather.
-inline constexpr DTypeSet kCopyableTypes = kValueTypes | DTypeSet{DType::kVariant};
+// What a variable, a constant or a serialised tensor may hold.
+inline constexpr DTypeSet kStorableTypes = kValueTypes | DTypeSet{DType::kVariant};
 
 // An element of an input whose value is `tensor`. T names itself in T::kKind.
 template <typename T>

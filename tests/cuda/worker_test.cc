@@ -170,6 +170,18 @@ TEST_P(GpuWorkerTest, AnMlpTrainsOnTheGpuAsOnTheCpu) {
                                          "ReluGrad", "BiasAddGrad", "ResourceApplyAdam"}));
 }
 
+TEST_P(GpuWorkerTest, TheCpuStacksHandlesOfVariablesOnTheGpu) {
+  const Context owner = Connect();
+  TFE_Context* const context = owner.get();
+  const Handle variable = NewVariable(context, Floats({}, {1}), kGpu);
+  const Handle stack = Op(context, "Pack").InputList({variable, variable}).Run();
+  EXPECT_EQ(DeviceOf(stack), kCpu);
+  const Handle picked = Op(context, "Gather", {stack, Ints({}, {1})}).Run();
+  Op(context, "AssignAddVariableOp", {picked, Floats({}, {2})}).Run();
+  EXPECT_THAT(Read(ReadVariable(context, picked)), ElementsAre(3));
+  EXPECT_THAT(Read(ReadVariable(context, variable)), ElementsAre(3));
+}
+
 TEST_P(GpuWorkerTest, TheElementsOfAListStayOnTheGpu) {
   const Context context = Connect();
   const auto call = [&](const char* op, const std::vector<Handle>& inputs) {

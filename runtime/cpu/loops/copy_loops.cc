@@ -141,6 +141,7 @@ void CopyObjects(void* to, MatrixStrides to_strides, const void* from, MatrixStr
 void InstallCopyLoops(Loops& loops) {
   for (DType dtype : kPlainTypes.ToVector()) loops.copy[dtype] = CopyLoopFor(SizeOf(dtype));
   loops.copy[DType::kString] = CopyObjects<StringElement>;
+  loops.copy[DType::kResource] = CopyObjects<ResourceElement>;
   loops.copy[DType::kVariant] = CopyObjects<VariantElement>;
 }
 

@@ -19,6 +19,7 @@ def record(cases: Cases) -> None:
     gather(cases)
     to_tensor(cases)
     round_trips(cases)
+    variant_arithmetic(cases)
     bad_variants(cases)
 
 
@@ -172,6 +173,32 @@ def round_trips(cases: Cases) -> None:
             cases.exact(decode, none, **ranks(inner, outer))
         for shape in [[2, 0], [0, 2]]:
             cases.exact(decode, cases.exact("Reshape", none, shape)[0], **ranks(0, 2))
+
+
+def variant_arithmetic(cases: Cases) -> None:
+    decode = "RaggedTensorFromVariant"
+    nested = [[0, 2, 2, 3], [0, 1, 1, 4]]
+    for dtype in oracle.kernel_dtypes(decode, "Tvalues"):
+        with cases.program():
+            a, b = (encode(cases, nested, ramp(dtype, [4, 2], start), False) for start in [1, 9])
+            if dtype != STRING:
+                cases.exact(decode, *cases.exact("ZerosLike", a), **ranks(2, 2, dtype))
+            if dtype not in [BOOL, STRING]:
+                cases.exact(decode, *cases.exact("AddN", [a, b, a]), **ranks(2, 2, dtype))
+    with cases.program():
+        a = encode(cases, [[0, 0, 9]], extremes(F32), False, I32)
+        cases.exact(decode, *cases.exact("AddN", [a, a]), **ranks(1, 1, F32, I32))
+    with cases.program():
+        a = encode(cases, [[0, 1, 3]], ramp(F32, [3]), False)
+        for other in [
+            encode(cases, [[0, 2, 3]], ramp(F32, [3]), False),
+            encode(cases, [[0, 1, 3, 3]], ramp(F32, [3]), False),
+            encode(cases, [[0, 1, 3]], ramp(F32, [3]), False, I32),
+            encode(cases, [[0, 2], [0, 1, 3]], ramp(F32, [3]), False),
+            encode(cases, [[0, 1, 3]], ramp(F64, [3]), False),
+            encode(cases, [[0, 1, 3]], ramp(F32, [3, 2]), False),
+        ]:
+            cases.fails("AddN", [a, other])
 
 
 def bad_variants(cases: Cases) -> None:

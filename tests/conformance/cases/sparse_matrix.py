@@ -17,6 +17,7 @@ COLUMN = entries([[i, 0] for i in range(9)], extremes(F32), [9, 1])
 
 def record(cases: Cases) -> None:
     conversions(cases)
+    conjugates(cases)
     products(cases)
 
 
@@ -44,6 +45,17 @@ def conversions(cases: Cases) -> None:
         cases.fails(EXPAND, matrix, type=F64)
         cases.fails(EXPAND, cases.exact("Pack", [matrix])[0], type=F32)
         cases.fails(EXPAND, cases.exact("OptionalNone")[0], type=F32)
+
+
+def conjugates(cases: Cases) -> None:
+    typed = [scattered(dtype, [2, 4, 3], 5) for dtype in oracle.kernel_dtypes(COMPRESS)]
+    for sparse in [*typed, scattered(C64, [2, 3], 0), COLUMN]:
+        with cases.program():
+            matrix = compress(cases, sparse)
+            for operand in [*cases.exact("Conj", matrix), matrix]:
+                cases.exact(EXPAND, operand, type=sparse.values.dtype)
+    with cases.program():
+        cases.fails("Conj", *cases.exact("Pack", [compress(cases, MATRIX)] * 2))
 
 
 def products(cases: Cases) -> None:
