@@ -155,6 +155,7 @@ class SessionServer {
       case v1::Command::kRefer:
         ops_->Put(command.refer().handle(), StandInFor(command.refer().remote()), /*device=*/0);
         return OkStatus();
+      case v1::Command::kRecall:
       case v1::Command::KIND_NOT_SET:
         break;
     }

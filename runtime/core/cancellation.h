@@ -48,4 +48,24 @@ class Cancellation {
   Status reason_;
 };
 
+// For a loop whose steps are too short to check in each. Not thread-safe.
+class PeriodicCheck {
+ public:
+  explicit PeriodicCheck(const Cancellation& cancellation) : cancellation_(cancellation) {}
+
+  // Counts work, in units of about one element or byte, and checks when enough has been done.
+  Status After(size_t work) {
+    done_ += work;
+    if (done_ < kWorkPerCheck) return OkStatus();
+    done_ = 0;
+    return cancellation_.Check();
+  }
+
+ private:
+  static constexpr size_t kWorkPerCheck = size_t{1} << 14;
+
+  const Cancellation& cancellation_;
+  size_t done_ = 0;
+};
+
 }  // namespace eagerd
