@@ -1,4 +1,4 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc stock/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc graph/*.cc stock/*.cc)
 add_library(eagerd SHARED ${sources})
 target_include_directories(eagerd PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
 set_target_properties(eagerd PROPERTIES

@@ -1,4 +1,4 @@
-/* The part of the TensorFlow C API that eager programs use, as libeagerd implements it.
+/* The TensorFlow C API, as libeagerd implements it.
  *
  * Throughout the API:
  *  - The caller owns what a function returns as a non-const pointer, unless its comment says
@@ -9,6 +9,15 @@
 #ifndef EAGERD_TENSORFLOW_C_C_API_H_
 #define EAGERD_TENSORFLOW_C_C_API_H_
 
+#include "tensorflow/c/c_api_api_def.h"
+#include "tensorflow/c/c_api_function.h"
+#include "tensorflow/c/c_api_graph.h"
+#include "tensorflow/c/c_api_graph_attrs.h"
+#include "tensorflow/c/c_api_graph_building.h"
+#include "tensorflow/c/c_api_graph_generators.h"
+#include "tensorflow/c/c_api_graph_import.h"
+#include "tensorflow/c/c_api_session.h"
+#include "tensorflow/c/c_api_unsupported.h"
 #include "tensorflow/c/tf_attrtype.h"
 #include "tensorflow/c/tf_buffer.h"
 #include "tensorflow/c/tf_datatype.h"
@@ -23,9 +32,15 @@ extern "C" {
 /* The TensorFlow release that the library follows, then its own: "2.19.1+eagerd.0.1.0". */
 TF_CAPI_EXPORT const char* TF_Version(void);
 
-/* A snapshot of a context's devices. Its strings live as long as it does. */
-typedef struct TF_DeviceList TF_DeviceList;
+typedef struct TF_StringView {
+  const char* data;
+  size_t len;
+} TF_StringView;
 
+/* Gives `to` the type, shape and elements of a serialised TensorProto. */
+TF_CAPI_EXPORT void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status);
+
+/* A TF_DeviceList is a snapshot. Its strings live as long as it does. */
 TF_CAPI_EXPORT void TF_DeleteDeviceList(TF_DeviceList* list);
 TF_CAPI_EXPORT int TF_DeviceListCount(const TF_DeviceList* list);
 TF_CAPI_EXPORT const char* TF_DeviceListName(const TF_DeviceList* list, int index,
@@ -46,17 +61,6 @@ TF_CAPI_EXPORT TF_Buffer* TF_GetAllOpList(void);
  * newest connected context, or else the worker that a new context would use. */
 TF_CAPI_EXPORT TF_Buffer* TF_GetAllRegisteredKernels(TF_Status* status);
 TF_CAPI_EXPORT TF_Buffer* TF_GetRegisteredKernelsForOp(const char* name, TF_Status* status);
-
-/* A FunctionDef message. */
-typedef struct TF_Function TF_Function;
-
-TF_CAPI_EXPORT TF_Function* TF_FunctionImportFunctionDef(const void* proto, size_t length,
-                                                         TF_Status* status);
-/* `output` must be empty. */
-TF_CAPI_EXPORT void TF_FunctionToFunctionDef(TF_Function* function, TF_Buffer* output,
-                                             TF_Status* status);
-TF_CAPI_EXPORT const char* TF_FunctionName(TF_Function* function);
-TF_CAPI_EXPORT void TF_DeleteFunction(TF_Function* function);
 
 #ifdef __cplusplus
 }
