@@ -1,11 +1,6 @@
 #include "runtime/files/replacement.h"
 
-#include <fcntl.h>
-#include <sys/file.h>
 #include <unistd.h>
-
-#include <cerrno>
-#include <thread>
 
 namespace eagerd {
 namespace {
@@ -13,9 +8,7 @@ namespace {
 using checkpoint::DataSuffix;
 using checkpoint::kIndexSuffix;
 
-constexpr char kLockSuffix[] = ".saving-lock";
 constexpr char kNewIndexSuffix[] = ".saving-index";
-constexpr auto kLockRetryPeriod = std::chrono::milliseconds(5);
 constexpr int kFolderAttempts = 3;
 
 }  // namespace
@@ -26,15 +19,20 @@ StatusOr<std::unique_ptr<Replacement>> Replacement::Begin(const DataDirectory& d
                                                           checkpoint::ReadBudget budget) {
   EAGERD_RETURN_IF_ERROR(CheckPath(prefix.PathOf(DataSuffix(0, 1))));
   std::unique_ptr<Replacement> replacement;
-  for (int attempt = 1;; ++attempt) {
+  const auto lock = [&]() -> Status {
+    replacement = nullptr;
     EAGERD_ASSIGN_OR_RETURN(Folder folder, directory.MakeFolder(prefix.folder));
     replacement.reset(new Replacement(directory, prefix, std::move(folder), budget.cancellation()));
-    const Status locked = replacement->Lock();
-    if (locked.ok()) break;
-    // A save or a merge beside this one may have removed the folder while it was empty.
-    if (!absl::IsNotFound(locked) || attempt == kFolderAttempts) return locked;
-    replacement = nullptr;
+    EAGERD_ASSIGN_OR_RETURN(replacement->lock_, PrefixLock::Take(replacement->folder_, prefix.name,
+                                                                 budget.cancellation()));
+    return OkStatus();
+  };
+  Status locked = lock();
+  // A save or a merge beside this one may have removed a folder while it was empty.
+  for (int attempt = 1; absl::IsNotFound(locked) && attempt < kFolderAttempts; ++attempt) {
+    locked = lock();
   }
+  EAGERD_RETURN_IF_ERROR(locked);
   EAGERD_ASSIGN_OR_RETURN(replacement->counts_in_use_, replacement->FindCountsInUse(budget));
   replacement->RemoveUnusedData();
 
@@ -46,35 +44,9 @@ StatusOr<std::unique_ptr<Replacement>> Replacement::Begin(const DataDirectory& d
 }
 
 Replacement::~Replacement() {
-  if (!lock_.valid()) return;
+  if (lock_ == nullptr) return;
   if (counts_in_use_) RemoveUnusedData();
   folder_.Remove(prefix_.name + kNewIndexSuffix);
-  folder_.Remove(prefix_.name + kLockSuffix);
-}
-
-Status Replacement::Lock() {
-  const std::string name = prefix_.name + kLockSuffix;
-  const std::string path = folder_.PathOf(name);
-  for (;;) {
-    struct stat facts = {};
-    if (fstatat(folder_.descriptor(), name.c_str(), &facts, AT_SYMLINK_NOFOLLOW) == 0 &&
-        !S_ISREG(facts.st_mode)) {
-      return FailedPrecondition(path, " is not a regular file");
-    }
-    // NFS locks only a file that is open for writing.
-    Descriptor file(openat(folder_.descriptor(), name.c_str(),
-                           O_RDWR | O_CREAT | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC,
-                           0666));
-    if (!file.valid() || fstat(file.get(), &facts) != 0) return SystemError(path);
-    if (flock(file.get(), LOCK_EX | LOCK_NB) != 0) {
-      if (errno != EWOULDBLOCK) return SystemError(Cat("cannot lock ", path));
-      std::this_thread::sleep_for(kLockRetryPeriod);
-    } else if (folder_.Holds(name, facts)) {  // Otherwise its last holder has just removed it.
-      lock_ = std::move(file);
-      return OkStatus();
-    }
-    EAGERD_RETURN_IF_ERROR(cancellation_.Check());
-  }
 }
 
 StatusOr<std::set<int>> Replacement::FindCountsInUse(checkpoint::ReadBudget& budget) const {

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "runtime/checkpoint/index.h"
+#include "runtime/files/prefix_lock.h"
 #include "runtime/files/saved_checkpoint.h"
 
 namespace eagerd {
@@ -13,9 +14,8 @@ namespace eagerd {
 // the old index does not use, and renaming the index then switches the whole. If that number is not
 // the true one, the same is done once more to give the files their usual names.
 //
-// It holds a lock on the prefix, against other threads and processes. Its end removes every file of
-// the prefix that the index does not need: the old data, or its own after a failure, and whatever a
-// killed save left.
+// It holds the prefix's lock. Its end removes every file of the prefix that the index does not
+// need: the old data, or its own after a failure, and whatever a killed save left.
 class Replacement {
  public:
   static StatusOr<std::unique_ptr<Replacement>> Begin(const DataDirectory& directory,
@@ -24,8 +24,6 @@ class Replacement {
                                                       checkpoint::ReadBudget budget);
   Replacement(const Replacement&) = delete;
   ~Replacement();
-
-  const Folder& folder() const { return folder_; }
 
   // Each shard is given by one of these. The caller finishes a file that it creates.
   StatusOr<NewFile> CreateShard(int shard) const;
@@ -43,7 +41,6 @@ class Replacement {
         folder_(std::move(folder)),
         cancellation_(cancellation) {}
 
-  Status Lock();
   // The counts of shards that the old checkpoint may be using.
   StatusOr<std::set<int>> FindCountsInUse(checkpoint::ReadBudget& budget) const;
   // The prefix's data files, by their counts.
@@ -57,7 +54,7 @@ class Replacement {
   const CheckpointPrefix prefix_;
   const Folder folder_;
   const Cancellation& cancellation_;
-  Descriptor lock_;
+  std::unique_ptr<PrefixLock> lock_;
   std::optional<std::set<int>> counts_in_use_;  // Nothing is removed until they are known.
   int num_shards_ = 0;
   int count_ = 0;  // In the names of the files that are being written.

@@ -6,4 +6,5 @@ target_compile_definitions(checkpoint_test PRIVATE
                            EAGERD_KEPT_CHECKPOINTS="${CMAKE_CURRENT_SOURCE_DIR}/kept")
 # So that interruption_test.cc can stop or fail a save at each change to the disk.
 target_link_options(checkpoint_test PRIVATE
-                    LINKER:--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=renameat,--wrap=unlinkat)
+                    LINKER:--wrap=write,--wrap=fsync,--wrap=linkat,--wrap=renameat
+                    LINKER:--wrap=mkdirat,--wrap=unlinkat)

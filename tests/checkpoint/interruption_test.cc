@@ -36,6 +36,7 @@ WRAP(ssize_t, write, (int file, const void* bytes, size_t size), (file, bytes, s
 WRAP(int, fsync, (int file), (file))
 WRAP(int, linkat, (int a, const char* from, int b, const char* to, int how), (a, from, b, to, how))
 WRAP(int, renameat, (int a, const char* from, int b, const char* to), (a, from, b, to))
+WRAP(int, mkdirat, (int folder, const char* name, mode_t mode), (folder, name, mode))
 WRAP(int, unlinkat, (int folder, const char* name, int how), (folder, name, how))
 // NOLINTEND(bugprone-reserved-identifier, bugprone-macro-parentheses)
 
@@ -190,6 +191,60 @@ TEST(SavedCheckpoint, DoesNotPairAnIndexWithLaterData) {
   EXPECT_EQ(files.Open(checkpoint::DataSuffix(0, 1)).status(), OkStatus());
   ASSERT_EQ(disk.Complete(1, kNew), OkStatus());
   EXPECT_TRUE(absl::IsAborted(files.Open(checkpoint::DataSuffix(0, 1)).status()));
+}
+
+TEST(Merge, KeepsAPartThatIsSavedAgainMeanwhile) {
+  // The second save's index would get the first one's inode number, if that were free.
+  for (const int saves : {1, 2}) {
+    const Disk disk;
+    disk.Prepare(2, kOld);
+    int saved = 0;
+    hook = [&](std::string_view call) {
+      for (; call == "renameat" && saved < saves; ++saved) {
+        EXPECT_EQ(disk.Save("temp/a", {"a"}, kNew), OkStatus());
+      }
+      return 0;
+    };
+    EXPECT_EQ(disk.Complete(2, kOld), OkStatus());
+    hook = nullptr;
+    EXPECT_EQ(disk.Version(), StatusOr<int>(kOld));
+    Names files = UsualFiles(2);
+    files.insert(files.end(), {"temp", "temp/a.data-00000-of-00001", "temp/a.index"});
+    EXPECT_EQ(disk.folder.List(), files);
+  }
+}
+
+// With two locks at a time, merges could wait for each other.
+TEST(Merge, RemovesAPartUnderThatPartsLockAlone) {
+  const Disk disk;
+  disk.Prepare(2, kOld);
+  Names locks_at_removal;
+  hook = [&](std::string_view) {
+    const Names files = disk.folder.List();
+    if (std::ranges::count(files, "temp/b.index") == 0) return 0;
+    locks_at_removal.clear();
+    for (const std::string& name : files) {
+      if (name.ends_with("lock")) locks_at_removal.push_back(name);
+    }
+    return 0;
+  };
+  EXPECT_EQ(disk.Complete(2, kOld), OkStatus());
+  hook = nullptr;
+  EXPECT_EQ(locks_at_removal, Names{"temp/b.saving-lock"});
+}
+
+TEST(Replacement, MakesAFolderAgainThatANeighbourRemoves) {
+  const Disk disk;
+  int folders = 0;
+  hook = [&](std::string_view call) {
+    if (call == "mkdirat" && ++folders == 2) {
+      EXPECT_TRUE(std::filesystem::remove(disk.folder.path() + "/run"));
+    }
+    return 0;
+  };
+  EXPECT_EQ(disk.Save("run/deep/model", {"a"}, kNew), OkStatus());
+  hook = nullptr;
+  EXPECT_EQ(folders, 4);
 }
 
 TEST(Replacement, KeepsTheDataOfADamagedIndexUntilItSucceeds) {
