@@ -5,8 +5,7 @@
 namespace eagerd::checkpoint {
 namespace {
 
-// What a string takes in memory beside its characters, and a variant for each byte of its message.
-constexpr size_t kBytesPerString = 80;
+// What reading a variant takes in memory for each byte of its message.
 constexpr size_t kBytesPerVariantByte = 4;
 
 std::string StringLength(uint64_t length) {
@@ -32,10 +31,13 @@ class ContentWriter {
     return OkStatus();
   }
 
-  Status WriteVariants(const Tensor& tensor, ToHost to_host) {
+  Status WriteVariants(const Tensor& tensor, ToHost to_host, Allocator& allocator) {
     tf::TensorProto proto;
-    MemoryCharge charge;
+    MemoryCharge charge(allocator);
     EAGERD_RETURN_IF_ERROR(EncodeTensor(tensor, to_host, charge, proto));
+    // What could not be restored is not saved.
+    EAGERD_RETURN_IF_ERROR(charge.Set(
+        std::max(charge.bytes(), proto.ByteSizeLong() * kBytesPerVariantByte), "a saved variant"));
     for (const tf::VariantTensorDataProto& variant : proto.variant_val()) {
       if (variant.ByteSizeLong() > INT32_MAX) return InvalidArgument("a variant is over 2 GiB");
       const std::string bytes = variant.SerializeAsString();
@@ -81,14 +83,14 @@ StatusOr<Tensor> ParseStrings(const Shape& shape, std::string_view bytes, uint32
   }
   if (!TakeChecksum(texts, checksum)) return Mismatch();
 
-  EAGERD_RETURN_IF_ERROR(budget.Spend(bytes.size() + not_empty * kBytesPerString));
+  EAGERD_RETURN_IF_ERROR(budget.Spend(bytes.size() + not_empty * StringElement::kOverhead));
   EAGERD_ASSIGN_OR_RETURN(Tensor tensor,
                           Tensor::Allocate(DType::kString, shape, budget.allocator()));
   for (StringElement& element : tensor.elements<StringElement>()) {
     const std::optional<std::string_view> text = texts.TakeBytes(*lengths.TakeVarint());
     if (!text) return Mismatch();
     checksum.Add(*text);
-    if (!text->empty()) element = StringElement(*text);
+    EAGERD_ASSIGN_OR_RETURN(element, StringElement::Create(*text, budget.allocator()));
   }
   if (checksum.masked() != expected) return Mismatch();
   return tensor;
@@ -118,13 +120,13 @@ StatusOr<Tensor> ParseVariants(const Shape& shape, std::string_view bytes, uint3
 
 }  // namespace
 
-Status WriteContent(const Tensor& tensor, ToHost to_host, OutputFile& file,
+Status WriteContent(const Tensor& tensor, ToHost to_host, Allocator& allocator, OutputFile& file,
                     tf::BundleEntryProto& entry) {
   ContentWriter writer(file);
   if (tensor.dtype() == DType::kString) {
     EAGERD_RETURN_IF_ERROR(writer.WriteStrings(tensor.elements<StringElement>()));
   } else if (tensor.dtype() == DType::kVariant) {
-    EAGERD_RETURN_IF_ERROR(writer.WriteVariants(tensor, to_host));
+    EAGERD_RETURN_IF_ERROR(writer.WriteVariants(tensor, to_host, allocator));
   } else if (kPlainTypes.contains(tensor.dtype())) {
     EAGERD_RETURN_IF_ERROR(writer.WriteBytes(BytesOf(*tensor.buffer(), tensor.byte_size())));
   } else {

@@ -15,8 +15,8 @@ namespace eagerd::checkpoint {
 inline constexpr DTypeSet kSavedTypes = kValueTypes | DTypeSet{DType::kVariant};
 
 // Appends a host tensor, and sets the entry's size and checksum. `to_host` is given the tensors
-// that variants hold.
-Status WriteContent(const Tensor& tensor, ToHost to_host, OutputFile& file,
+// that variants hold, and their encoding is charged to `allocator`.
+Status WriteContent(const Tensor& tensor, ToHost to_host, Allocator& allocator, OutputFile& file,
                     tf::BundleEntryProto& entry);
 
 // Reads the bytes that the entry points at, and checks them against it.

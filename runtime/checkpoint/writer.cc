@@ -34,7 +34,8 @@ Status Writer::Add(const std::string& name, const std::optional<TensorSlice>& sl
   }
   tf::BundleEntryProto entry = EntryFor(tensor.dtype(), tensor.shape());
   entry.set_offset(size_);
-  EAGERD_RETURN_IF_ERROR(Annotate(WriteContent(tensor, to_host, data_, entry), DescribeKey(name)));
+  EAGERD_RETURN_IF_ERROR(
+      Annotate(WriteContent(tensor, to_host, allocator_, data_, entry), DescribeKey(name)));
   size_ += entry.size();
   return index_.Add(key, std::move(entry));
 }

@@ -9,7 +9,8 @@ namespace eagerd::checkpoint {
 // After an error, both the file and the index are of no use.
 class Writer {
  public:
-  explicit Writer(OutputFile& data) : data_(data) {}
+  explicit Writer(OutputFile& data, Allocator& allocator = HeapAllocator())
+      : data_(data), allocator_(allocator) {}
 
   // `tensor` is in host memory, and has the shape of `slice`, if that is given. `to_host` is given
   // the tensors that variants hold.
@@ -20,6 +21,7 @@ class Writer {
 
  private:
   OutputFile& data_;
+  Allocator& allocator_;
   int64_t size_ = 0;
   Index index_;
 };

@@ -14,7 +14,7 @@ StatusOr<StringElement> StringElement::Build(size_t size, Allocator& allocator,
   StringElement element;
   if (size == 0) return element;
   MemoryCharge charge(allocator);
-  EAGERD_RETURN_IF_ERROR(charge.Add(size + kOverhead, "a string"));
+  EAGERD_RETURN_IF_ERROR(charge.Add(size + kOverhead, "strings"));
   auto text = std::make_shared<Text>(Text{std::move(charge), {}});
   text->bytes.reserve(size);
   append(text->bytes);

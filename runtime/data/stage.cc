@@ -52,7 +52,8 @@ Status SetResult(KernelContext& context, int index, StatusOr<Tensor> result) {
 
 Status SetStringResult(KernelContext& context, std::string_view text) {
   EAGERD_ASSIGN_OR_RETURN(Tensor scalar, context.AllocateOnHost(DType::kString, {}));
-  scalar.elements<StringElement>()[0] = StringElement(text);
+  EAGERD_ASSIGN_OR_RETURN(scalar.elements<StringElement>()[0],
+                          StringElement::Create(text, context.host().allocator()));
   return SetResult(context, 0, std::move(scalar));
 }
 

@@ -43,7 +43,7 @@ Status Save(KernelContext& context, const DataDirectory& directory) {
                           Replacement::Begin(directory, CheckpointPrefix(TextOf(context, kPrefix)),
                                              /*num_shards=*/1, BudgetOf(context)));
   EAGERD_ASSIGN_OR_RETURN(NewFile data, replacement->CreateShard(0));
-  checkpoint::Writer writer(data);
+  checkpoint::Writer writer(data, context.host().allocator());
   const auto to_host = [&](const Tensor& tensor) { return context.ToHost(tensor); };
   for (int i = 0; kFirstTensor + i < context.num_inputs(); ++i) {
     EAGERD_ASSIGN_OR_RETURN(const Tensor tensor, to_host(context.input(kFirstTensor + i)));

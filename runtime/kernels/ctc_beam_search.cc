@@ -122,6 +122,7 @@ void CtcBeamSearch<T>::EndStep() {
 
 template <typename T>
 Status CtcBeamSearch<T>::Advance(absl::Span<const T> logits) {
+  EAGERD_RETURN_IF_ERROR(cancellation_.Check());
   next_.clear();
   fates_.assign(beam_.size(), Fate());
   child_by_label_.resize(logits.size(), kNone);

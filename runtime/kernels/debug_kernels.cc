@@ -90,7 +90,8 @@ Status Format(KernelContext& context) {
             .Print());
     absl::StrAppend(&text, parts[i + 1]);
   }
-  context.output(0).elements<StringElement>()[0] = StringElement(text);
+  EAGERD_ASSIGN_OR_RETURN(context.output(0).elements<StringElement>()[0],
+                          StringElement::Create(text, context.host().allocator()));
   return OkStatus();
 }
 

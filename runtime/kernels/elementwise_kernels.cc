@@ -28,19 +28,12 @@ Status AddOrJoin(KernelContext& context) {
   if (context.output_dtype(0) != DType::kString) return BinaryFunction<Opcode::kAdd>(context);
   EAGERD_ASSIGN_OR_RETURN(const Tensor x, BroadcastObjects(context, 0));
   EAGERD_ASSIGN_OR_RETURN(const Tensor y, BroadcastObjects(context, 1));
-  // Broadcasting shares bytes and joining cannot, so small inputs can ask for any amount.
-  const DeviceAllocator& allocator = context.device().allocator();
-  size_t bytes = allocator.bytes_in_use();
-  for (int64_t i = 0; i < x.num_elements(); ++i) {
-    bytes += StringAt(x, i).size() + StringAt(y, i).size();
-    if (bytes > allocator.byte_limit()) {
-      return ResourceExhausted("the joined strings exceed the memory limit of ",
-                               allocator.byte_limit(), " bytes");
-    }
-  }
   const auto joined = context.output(0).elements<StringElement>();
   for (size_t i = 0; i < joined.size(); ++i) {
-    joined[i] = StringElement(Cat(StringAt(x, i), StringAt(y, i)));
+    const std::string_view first = StringAt(x, i), second = StringAt(y, i);
+    const auto append = [&](std::string& text) { text.append(first).append(second); };
+    EAGERD_ASSIGN_OR_RETURN(joined[i], StringElement::Build(first.size() + second.size(),
+                                                            context.host().allocator(), append));
   }
   return OkStatus();
 }

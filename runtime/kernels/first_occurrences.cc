@@ -8,11 +8,13 @@ namespace {
 
 // At the moment when the table grows.
 constexpr size_t kMostBytesPerEntry = 32;
-constexpr int64_t kSlicesBetweenChecks = 1024;
 
 std::string_view ValueOf(const StringElement& element) { return element.view(); }
 double ValueOf(double element) { return element; }
 int64_t ValueOf(int64_t element) { return element; }
+
+size_t WorkOf(std::string_view text) { return text.size() + 1; }
+size_t WorkOf(auto /*number*/) { return 1; }
 
 // Hashes and compares positions by their slices.
 template <typename Element>
@@ -25,7 +27,9 @@ struct BySlice {
     size_t hash = 0;
     for (int64_t outer = 0; outer < layout.outer; ++outer) {
       for (int64_t inner = 0; inner < layout.inner; ++inner) {
-        hash = absl::HashOf(hash, At(outer, position, inner));
+        const auto value = At(outer, position, inner);
+        hash = absl::HashOf(hash, value);
+        *work += WorkOf(value);
       }
     }
     return hash;
@@ -42,6 +46,7 @@ struct BySlice {
 
   const Element* elements;
   AxisLayout layout;
+  size_t* work;  // Counts what is hashed.
 };
 
 template <typename Element>
@@ -50,15 +55,15 @@ StatusOr<Tensor> FindAs(const KernelContext& context, DType dtype, const Tensor&
   EAGERD_ASSIGN_OR_RETURN(const Tensor wide, Converted(context, tensor, dtype));
   EAGERD_ASSIGN_OR_RETURN(Tensor result, context.AllocateOnHost(DType::kInt64, {layout.length}));
   const absl::Span<int64_t> firsts = result.elements<int64_t>();
-  const BySlice<Element> slices = {wide.elements<Element>().data(), layout};
+  size_t work = 0;
+  const BySlice<Element> slices = {wide.elements<Element>().data(), layout, &work};
   absl::flat_hash_set<int64_t, BySlice<Element>, BySlice<Element>> seen(0, slices, slices);
+  PeriodicCheck check(context.caller().cancellation);
+  MemoryCharge charge(context.host().allocator());
   for (int64_t i = 0; i < layout.length; ++i) {
-    if (i % kSlicesBetweenChecks == 0) {
-      EAGERD_RETURN_IF_ERROR(context.caller().cancellation.Check());
-      if (seen.size() > context.FreeHostBytes() / kMostBytesPerEntry) {
-        return ResourceExhausted("no memory to keep track of ", seen.size(), " distinct values");
-      }
-    }
+    EAGERD_RETURN_IF_ERROR(check.After(std::exchange(work, 0) + 1));
+    EAGERD_RETURN_IF_ERROR(
+        charge.SetRoughly(seen.size() * kMostBytesPerEntry, "the distinct values"));
     // Slices with NaNs would all collide in the table, and never match.
     const bool has_nan = std::is_floating_point_v<Element> && !slices(i, i);
     firsts[i] = has_nan ? i : *seen.insert(i).first;

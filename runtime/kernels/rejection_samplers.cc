@@ -116,14 +116,14 @@ double RejectionBinomial(double trials, double chance, Variates variates) {
 // samples of one distribution are numbered before those of the next.
 Status FillSamples(KernelContext& context, int64_t distributions,
                    absl::FunctionRef<double(int64_t, uint64_t)> sample) {
-  constexpr int64_t kSamplesPerCheck = 1 << 14;
+  PeriodicCheck check(context.caller().cancellation);
   const Tensor& output = context.output(0);
   EAGERD_ASSIGN_OR_RETURN(Tensor drawn,
                           context.AllocateOnHost(DType::kFloat64, output.shape().dims()));
   const auto samples = drawn.elements<double>();
   const int64_t rows = output.num_elements() / distributions;
   for (int64_t i = 0; i < output.num_elements(); ++i) {
-    if (i % kSamplesPerCheck == 0) EAGERD_RETURN_IF_ERROR(context.caller().cancellation.Check());
+    EAGERD_RETURN_IF_ERROR(check.After(1));
     samples[i] = sample(i % distributions, i % distributions * rows + i / distributions);
   }
   EAGERD_ASSIGN_OR_RETURN(drawn, context.ToDevice(drawn));

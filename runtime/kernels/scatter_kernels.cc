@@ -20,11 +20,6 @@ Status SubtractBools(const KernelContext& context, const Rows& rows, const Tenso
 Status AddStrings(const KernelContext& context, const Rows& rows, const Tensor& updates,
                   const Tensor& target) {
   const absl::Span<const StringElement> pieces = updates.elements<const StringElement>();
-  size_t room = context.FreeHostBytes();
-  for (const StringElement& piece : pieces) {
-    if (piece.view().size() > room) return ResourceExhausted("no memory for the joined strings");
-    room -= piece.view().size();
-  }
   const int64_t count = rows.numbers.num_elements();
   EAGERD_ASSIGN_OR_RETURN(const Tensor order, context.Allocate(DType::kInt64, {count}));
   EAGERD_RETURN_IF_ERROR(
@@ -34,11 +29,16 @@ Status AddStrings(const KernelContext& context, const Rows& rows, const Tensor& 
     while (end < count && rows.numbers.IntAt(order.IntAt(end)) == row) ++end;
     if (row < 0 || row >= rows.length) continue;
     for (int64_t column = 0; column < rows.inner; ++column) {
-      std::string joined;
-      for (int64_t i = begin; i < end; ++i) {
-        joined += pieces[order.IntAt(i) * rows.inner + column].view();
-      }
-      target.elements<StringElement>()[row * rows.inner + column] = StringElement(joined);
+      const auto piece = [&](int64_t i) {
+        return pieces[order.IntAt(i) * rows.inner + column].view();
+      };
+      size_t size = 0;
+      for (int64_t i = begin; i < end; ++i) size += piece(i).size();
+      const auto append = [&](std::string& text) {
+        for (int64_t i = begin; i < end; ++i) text += piece(i);
+      };
+      EAGERD_ASSIGN_OR_RETURN(target.elements<StringElement>()[row * rows.inner + column],
+                              StringElement::Build(size, context.host().allocator(), append));
     }
   }
   return OkStatus();

@@ -1,4 +1,6 @@
 // Each part of a sparse tensor becomes a boxed tensor, or a string that is a TensorProto.
+#include <google/protobuf/wire_format_lite.h>
+
 #include <array>
 #include <utility>
 #include <vector>
@@ -21,7 +23,7 @@ constexpr int kParts = 3;
 class PartWriter {
  public:
   explicit PartWriter(const KernelContext& context)
-      : context_(context), output_(context.output(0)), room_(context.FreeHostBytes()) {}
+      : context_(context), output_(context.output(0)) {}
 
   Status Write(int64_t position, const Tensor& part) {
     if (output_.dtype() == DType::kVariant) {
@@ -32,11 +34,11 @@ class PartWriter {
     tf::TensorProto proto;
     EAGERD_RETURN_IF_ERROR(data::EncodeConstant(context_, part, proto));
     const size_t size = proto.ByteSizeLong();
-    if (size > std::min<size_t>(room_, INT32_MAX)) {
-      return ResourceExhausted("there is no room for a serialised tensor of ", size, " bytes");
-    }
-    room_ -= size;
-    output_.elements<StringElement>()[position] = StringElement(proto.SerializeAsString());
+    if (size > INT32_MAX)
+      return ResourceExhausted("a serialised tensor is over 2 GiB: ", size, " bytes");
+    const auto append = [&](std::string& text) { proto.AppendToString(&text); };
+    EAGERD_ASSIGN_OR_RETURN(output_.elements<StringElement>()[position],
+                            StringElement::Build(size, context_.host().allocator(), append));
     return OkStatus();
   }
 
@@ -48,7 +50,6 @@ class PartWriter {
  private:
   const KernelContext& context_;
   const Tensor& output_;
-  size_t room_;  // No allocator counts the bytes of strings.
 };
 
 Status Serialize(KernelContext& context) {
@@ -94,7 +95,27 @@ Status SerializeMany(KernelContext& context) {
   return OkStatus();
 }
 
-StatusOr<Tensor> ReadPart(const KernelContext& context, int64_t position, DType dtype) {
+// The most memory that a TensorProto takes once parsed. Each two bytes outside its content may
+// become a message of their own, and the content of a variant tensor is parsed in turn.
+size_t ParsedSize(std::string_view bytes, DType dtype) {
+  using google::protobuf::internal::WireFormatLite;
+  constexpr size_t kMostGrowth = 128;
+  constexpr uint32_t kContentTag = WireFormatLite::MakeTag(
+      tf::TensorProto::kTensorContentFieldNumber, WireFormatLite::WIRETYPE_LENGTH_DELIMITED);
+  google::protobuf::io::CodedInputStream in(reinterpret_cast<const uint8_t*>(bytes.data()),
+                                            static_cast<int>(bytes.size()));
+  size_t content = 0;
+  for (uint32_t tag = in.ReadTag(); tag != 0; tag = in.ReadTag()) {
+    const int start = in.CurrentPosition();
+    if (!WireFormatLite::SkipField(&in, tag)) break;
+    if (tag == kContentTag && dtype != DType::kVariant) content += in.CurrentPosition() - start;
+  }
+  return content + (bytes.size() - content) * kMostGrowth;
+}
+
+// `held` is charged for variants, whose many small parts lie in no buffer.
+StatusOr<Tensor> ReadPart(const KernelContext& context, int64_t position, DType dtype,
+                          MemoryCharge& held) {
   const auto require_type = [&](DType held) {
     if (held == dtype) return OkStatus();
     return InvalidArgument("part ", position % kParts, " is ", NameOf(held), ", not ",
@@ -111,11 +132,15 @@ StatusOr<Tensor> ReadPart(const KernelContext& context, int64_t position, DType 
     return box->tensor();
   }
   const std::string_view bytes = serialized.elements<StringElement>()[position].view();
-  tf::TensorProto proto;
-  if (!std::in_range<int>(bytes.size()) ||
-      !proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) {
+  const auto malformed = [&] {
     return InvalidArgument("part ", position % kParts, " is not a serialised tensor");
-  }
+  };
+  if (!std::in_range<int>(bytes.size())) return malformed();
+  MemoryCharge passing(context.host().allocator());
+  EAGERD_RETURN_IF_ERROR(
+      (dtype == DType::kVariant ? held : passing).Add(ParsedSize(bytes, dtype), "a parsed tensor"));
+  tf::TensorProto proto;
+  if (!proto.ParseFromArray(bytes.data(), static_cast<int>(bytes.size()))) return malformed();
   EAGERD_RETURN_IF_ERROR(require_type(static_cast<DType>(proto.dtype())));
   return TensorFromProto(proto, context.host().allocator());
 }
@@ -123,11 +148,11 @@ StatusOr<Tensor> ReadPart(const KernelContext& context, int64_t position, DType 
 // Its indices, values and dense shape.
 using SparseParts = std::array<Tensor, kParts>;
 
-StatusOr<SparseParts> ReadSparse(const KernelContext& context, int64_t number) {
+StatusOr<SparseParts> ReadSparse(const KernelContext& context, int64_t number, MemoryCharge& held) {
   SparseParts parts;
   for (int i = 0; i < kParts; ++i) {
     EAGERD_ASSIGN_OR_RETURN(parts[i],
-                            ReadPart(context, number * kParts + i, context.output_dtype(i)));
+                            ReadPart(context, number * kParts + i, context.output_dtype(i), held));
   }
   const auto& [indices, values, dims] = parts;
   EAGERD_RETURN_IF_ERROR(CheckSparseForm(indices.shape(), &values.shape(), dims.shape()));
@@ -171,10 +196,11 @@ Status Stack(KernelContext& context, DimSpan outer, absl::Span<const SparseParts
 Status Deserialize(KernelContext& context) {
   const Shape& shape = context.input(0).shape();
   EAGERD_RETURN_IF_ERROR(RequireRoomFor(context, shape.num_elements()));
+  MemoryCharge held(context.host().allocator());
   std::vector<SparseParts> tensors;
   for (int64_t i = 0; i < shape.num_elements() / kParts; ++i) {
     EAGERD_RETURN_IF_ERROR(context.caller().cancellation.Check());
-    StatusOr<SparseParts> parts = ReadSparse(context, i);
+    StatusOr<SparseParts> parts = ReadSparse(context, i, held);
     if (!parts.ok()) return Annotate(parts.status(), Cat("sparse tensor ", i));
     tensors.push_back(*std::move(parts));
   }

@@ -14,39 +14,25 @@
 namespace eagerd {
 namespace {
 
-// No allocator counts the bytes of strings, so a kernel asks here before it makes one.
-class TextBudget {
- public:
-  explicit TextBudget(const KernelContext& context) : free_(context.FreeHostBytes()) {}
-
-  Status Spend(size_t bytes) {
-    constexpr size_t kBytesAroundString = 64;
-    spent_ += bytes + kBytesAroundString;
-    if (spent_ <= free_) return OkStatus();
-    return ResourceExhausted("the strings exceed the ", free_, " bytes that are free");
-  }
-
- private:
-  const size_t free_;
-  size_t spent_ = 0;
-};
-
 std::string_view StringAt(const Tensor& tensor, int64_t index) {
   return tensor.elements<const StringElement>()[index].view();
 }
 
+Status SetString(const KernelContext& context, size_t index, std::string_view text) {
+  EAGERD_ASSIGN_OR_RETURN(context.output(0).elements<StringElement>()[index],
+                          StringElement::Create(text, context.host().allocator()));
+  return OkStatus();
+}
+
 // Visits the first input. Copies of a string share its bytes, so a small tensor can be long work.
 Status ForEachString(const KernelContext& context,
-                     absl::FunctionRef<Status(int64_t, std::string_view)> visit) {
-  constexpr size_t kBytesBetweenChecks = 1 << 20;
-  size_t unchecked = 0;
+                     absl::FunctionRef<Status(int64_t, std::string_view)> visit,
+                     size_t work_per_byte = 1) {
+  PeriodicCheck check(context.caller().cancellation);
   for (int64_t i = 0; i < context.input(0).num_elements(); ++i) {
     const std::string_view text = StringAt(context.input(0), i);
     EAGERD_RETURN_IF_ERROR(visit(i, text));
-    unchecked += text.size() + 1;
-    if (unchecked < kBytesBetweenChecks) continue;
-    unchecked = 0;
-    EAGERD_RETURN_IF_ERROR(context.caller().cancellation.Check());
+    EAGERD_RETURN_IF_ERROR(check.After(text.size() * work_per_byte + 1));
   }
   return OkStatus();
 }
@@ -54,21 +40,21 @@ Status ForEachString(const KernelContext& context,
 Status Join(KernelContext& context) {
   const auto& separator = context.attr<std::string>("separator");
   const auto output = context.output(0).elements<StringElement>();
-  TextBudget budget(context);
-  std::string joined;
   for (size_t i = 0; i < output.size(); ++i) {
     const auto part = [&](int input) {
       return StringAt(context.input(input), context.input(input).shape().rank() == 0 ? 0 : i);
     };
-    size_t length = 0;
-    for (int j = 0; j < context.num_inputs(); ++j) length += part(j).size() + separator.size();
-    EAGERD_RETURN_IF_ERROR(budget.Spend(length));
-    joined.clear();
-    for (int j = 0; j < context.num_inputs(); ++j) {
-      if (j > 0) joined += separator;
-      joined += part(j);
-    }
-    output[i] = StringElement(joined);
+    size_t size = 0;
+    for (int j = 0; j < context.num_inputs(); ++j)
+      size += part(j).size() + (j > 0 ? separator.size() : 0);
+    const auto append = [&](std::string& text) {
+      for (int j = 0; j < context.num_inputs(); ++j) {
+        if (j > 0) text += separator;
+        text += part(j);
+      }
+    };
+    EAGERD_ASSIGN_OR_RETURN(output[i],
+                            StringElement::Build(size, context.host().allocator(), append));
   }
   return OkStatus();
 }
@@ -83,17 +69,18 @@ Status FullMatch(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const Tensor matches,
                           context.Allocate(DType::kBool, context.output_shape(0).dims()));
   context.SetOutput(0, matches);
-  return ForEachString(context, [&](int64_t i, std::string_view subject) {
+  const auto match = [&](int64_t i, std::string_view subject) {
     matches.elements<bool>()[i] = RE2::FullMatch({subject.data(), subject.size()}, pattern);
     return OkStatus();
-  });
+  };
+  return ForEachString(context, match, pattern.ProgramSize());
 }
 
 Status ShardedFilename(KernelContext& context) {
-  context.output(0).elements<StringElement>()[0] = StringElement(
+  return SetString(
+      context, 0,
       Cat(StringAt(context.input(0), 0),
           absl::StrFormat("-%05d-of-%05d", context.input(1).IntAt(0), context.input(2).IntAt(0))));
-  return OkStatus();
 }
 
 // Writes elements as AsString's attributes say, which are those of a conversion in C's printf.
@@ -152,12 +139,8 @@ Status AsString(KernelContext& context) {
     return context.stream().Copy(context.input(0), context.output(0));
   }
   const ElementFormat format(context);
-  const auto output = context.output(0).elements<StringElement>();
-  TextBudget budget(context);
-  for (size_t i = 0; i < output.size(); ++i) {
-    const std::string text = format(i);
-    EAGERD_RETURN_IF_ERROR(budget.Spend(text.size()));
-    output[i] = StringElement(text);
+  for (int64_t i = 0; i < context.output(0).num_elements(); ++i) {
+    EAGERD_RETURN_IF_ERROR(SetString(context, i, format(i)));
   }
   return OkStatus();
 }

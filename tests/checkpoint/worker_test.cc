@@ -82,6 +82,17 @@ TEST_F(Checkpoints, ASaveThatDoesNotFitLeavesTheOldOneAndNothingElse) {
   EXPECT_THAT(folder_.List(), ElementsAre(kData, "model.index"));
 }
 
+TEST_F(Checkpoints, AListThatCouldNotBeRestoredIsNotSaved) {
+  Handle list = Op(client_.context(), "EmptyTensorList", {Ints({}, {-1}), Ints({}, {-1})})
+                    .Type("element_dtype", TF_FLOAT)
+                    .Run();
+  const Handle mebibyte = Version(1, 1 << 18).front();
+  for (int i = 0; i < 20; ++i)
+    list = Op(client_.context(), "TensorListPushBack", {list, mebibyte}).Run();
+  EXPECT_THAT(client_.Save("model", {list}), FailsWith(TF_RESOURCE_EXHAUSTED, "a saved variant"));
+  EXPECT_THAT(folder_.List(), ElementsAre());
+}
+
 TEST_F(Checkpoints, DamageNamesTheFile) {
   for (const char* name : {kData, "model.index"}) {
     ASSERT_THAT(client_.Save("model", Version(1)), IsOk());

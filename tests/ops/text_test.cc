@@ -37,6 +37,27 @@ TEST_F(TextOps, StringsThatOutgrowTheMemoryLimitAreRefused) {
               FailsWith(TF_RESOURCE_EXHAUSTED, "strings"));
 }
 
+TEST_F(TextOps, StringsCountAgainstTheLimitUntilTheyAreReleased) {
+  const Handle one = Floats({}, {1});
+  std::vector<Handle> kept;
+  for (int i = 0; i < 12; ++i)
+    kept.push_back(Call("AsString", {one}).Int("width", 1'000'000).Run());
+  const Handle five = Floats({5}, {1, 2, 3, 4, 5});
+  EXPECT_THAT(Outcome(Call("AsString", {five}).Int("width", 1'000'000)),
+              FailsWith(TF_RESOURCE_EXHAUSTED, "strings"));
+  kept.clear();
+  EXPECT_EQ(Outcome(Call("AsString", {five}).Int("width", 1'000'000)).code(), TF_OK);
+}
+
+TEST_F(TextOps, ASerialisedTensorThatWouldSwellIsRefused) {
+  std::string empty_variants;
+  for (int i = 0; i < 500'000; ++i) empty_variants.append("\x7a\x00", 2);
+  EXPECT_THAT(Call("DeserializeSparse", {StringsHandle({3}, {empty_variants, "", ""})})
+                  .Type("dtype", TF_FLOAT)
+                  .Try(),
+              FailsWith(TF_RESOURCE_EXHAUSTED, "a parsed tensor"));
+}
+
 TEST_F(TextOps, AnErrorQuotesOnlyTheStartOfALongString) {
   const CStatus status =
       Call("StringToNumber", {StringsHandle({2}, {"1", "\n" + std::string(100'000, 'x')})}).Try();
