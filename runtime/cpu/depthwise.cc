@@ -44,12 +44,14 @@ Terms TermsOfInput(const WindowAxis& axis, int64_t input) {
   const int64_t common = std::gcd(axis.stride, axis.dilation);
   const int64_t tap_step = axis.stride / common, output_step = axis.dilation / common;
   const int64_t position = input + axis.pad_before;
-  const int64_t last = std::min(axis.output - 1, position / axis.stride);
-  for (int64_t output = last; output >= 0 && output > last - output_step; --output) {
-    const int64_t offset = position - output * axis.stride;
-    const int64_t tap = offset / axis.dilation;
-    if (tap >= axis.window) break;
-    if (offset % axis.dilation != 0) continue;
+  // Earlier taps would need an output past the last.
+  const int64_t beyond = std::max<int64_t>(position - (axis.output - 1) * axis.stride, 0);
+  const int64_t first = CeilDiv(beyond, axis.dilation);
+  for (int64_t tap = first; tap < axis.window && tap - first < tap_step; ++tap) {
+    const int64_t offset = position - tap * axis.dilation;
+    if (offset < 0) break;
+    if (offset % axis.stride != 0) continue;
+    const int64_t output = offset / axis.stride;
     const int64_t more = std::min((axis.window - 1 - tap) / tap_step, output / output_step);
     if (more == 0) return {.count = 1, .x = output, .y = tap};
     return {1 + more, output, -output_step, tap, tap_step};

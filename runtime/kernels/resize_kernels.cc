@@ -118,6 +118,18 @@ Status WeightedSum(const KernelContext& context, const Tensor& images, int axis,
   return context.stream().Reduce(Reduction::kSum, {outer, lanes, count * inner}, sums, result);
 }
 
+// The same, for taps that may cover only a part of the result.
+Status ApplyTaps(const KernelContext& context, const Tensor& images, int axis, const Taps& taps,
+                 const Tensor& result) {
+  if (taps.count() == result.shape().dim(axis))
+    return WeightedSum(context, images, axis, taps, result);
+  const View covered = View(result).Slice(axis, taps.start, taps.count());
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sums, context.Allocate(result.dtype(), covered.dims));
+  EAGERD_RETURN_IF_ERROR(WeightedSum(context, images, axis, taps, sums));
+  EAGERD_RETURN_IF_ERROR(context.FillZero(result));
+  return context.stream().Copy(sums, covered);
+}
+
 // `make_taps` takes an axis.
 template <typename MakeTaps>
 Status Resample(const KernelContext& context, MakeTaps make_taps) {
@@ -130,7 +142,7 @@ Status Resample(const KernelContext& context, MakeTaps make_taps) {
     EAGERD_ASSIGN_OR_RETURN(
         Tensor result,
         ResultOfPass(context, images, axis, ComputeType(output.dtype()), axis == axes.back()));
-    EAGERD_RETURN_IF_ERROR(WeightedSum(context, images, axis, taps, result));
+    EAGERD_RETURN_IF_ERROR(ApplyTaps(context, images, axis, taps, result));
     images = std::move(result);
   }
   return StoreScratch(context, images, output);

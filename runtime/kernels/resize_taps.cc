@@ -190,14 +190,21 @@ StatusOr<Taps> Transposed(const KernelContext& context, const Taps& taps, int64_
   EAGERD_ASSIGN_OR_RETURN(const Tensor counters, context.AllocateOnHost(DType::kInt64, {length}));
   const auto uses = counters.elements<int64_t>();
   std::ranges::fill(uses, 0);
-  int64_t depth = 1;
-  for_each_tap([&](int64_t pixel, int64_t, float) { depth = std::max(depth, ++uses[pixel]); });
+  // A great enlargement uses a few pixels very often, so the table leaves out those at its ends.
+  int64_t depth = 1, first = length - 1, last = 0;
+  for_each_tap([&](int64_t pixel, int64_t, float) {
+    depth = std::max(depth, ++uses[pixel]);
+    first = std::min(first, pixel);
+    last = std::max(last, pixel);
+  });
 
-  EAGERD_ASSIGN_OR_RETURN(Taps transposed, Taps::Allocate(context, depth, length));
+  EAGERD_ASSIGN_OR_RETURN(Taps transposed,
+                          Taps::Allocate(context, depth, std::max(first, last) - first + 1));
+  transposed.start = first;
   std::ranges::fill(uses, 0);
   for_each_tap([&](int64_t pixel, int64_t position, float weight) {
-    transposed.index(uses[pixel], pixel) = position;
-    transposed.weight(uses[pixel]++, pixel) = weight;
+    transposed.index(uses[pixel], pixel - first) = position;
+    transposed.weight(uses[pixel]++, pixel - first) = weight;
   });
   return transposed;
 }

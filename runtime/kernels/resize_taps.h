@@ -31,8 +31,9 @@ struct Taps {
   // Sets position i of linear taps, with a depth of 2, to a point of a source with `length` pixels.
   void Straddle(int64_t i, float point, int64_t length) const;
 
-  Tensor indices;  // int64
-  Tensor weights;  // float32
+  Tensor indices;     // int64
+  Tensor weights;     // float32
+  int64_t start = 0;  // The position that i counts from. Those outside the table are zero.
 };
 
 // Linear interpolation of pixels, in the form that is exact between equal ones.

@@ -52,6 +52,16 @@ StatusOr<Rows> RowsAt(const KernelContext& context, const Tensor& coordinates, c
                 whole);
 }
 
+StatusOr<Tensor> TakeRows(const KernelContext& context, const Tensor& table, const Tensor& rows) {
+  const Shape& shape = table.shape();
+  Dims dims = shape.dims();
+  dims[0] = rows.num_elements();
+  EAGERD_ASSIGN_OR_RETURN(Tensor taken, context.Allocate(table.dtype(), dims));
+  const GatherLayout layout = {1, 1, shape.dim(0), dims[0], shape.Product(1, shape.rank())};
+  EAGERD_RETURN_IF_ERROR(context.stream().Gather(layout, table, rows, taken));
+  return taken;
+}
+
 Status ScatterRows(const KernelContext& context, ScatterMode mode, const Rows& rows, Tensor updates,
                    const Tensor& target) {
   if (updates.shape().rank() == 0) {

@@ -25,6 +25,9 @@ StatusOr<Rows> RowsAt(const KernelContext& context, const Tensor& coordinates, i
 // The same, with the positions along the last axis of `coordinates`.
 StatusOr<Rows> RowsAt(const KernelContext& context, const Tensor& coordinates, const Shape& whole);
 
+// A row of `table` for each of `rows`. One that is out of range gives zeros.
+StatusOr<Tensor> TakeRows(const KernelContext& context, const Tensor& table, const Tensor& rows);
+
 // `updates` has a row for each of `rows`, or is one scalar for all their elements.
 Status ScatterRows(const KernelContext& context, ScatterMode mode, const Rows& rows, Tensor updates,
                    const Tensor& target);

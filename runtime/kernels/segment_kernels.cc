@@ -26,17 +26,20 @@ Value StartOf(Expression& expression, ScatterMode mode, DType dtype) {
   return expression.IntConstant(dtype, mode == ScatterMode::kMin ? largest : lowest);
 }
 
-// The rows of `data` combined by segment in the compute type, for StoreScratch to put in `output`.
-StatusOr<Tensor> Combine(const KernelContext& context, ScatterMode mode, const Tensor& data,
-                         const Tensor& ids, const Tensor& output) {
+// Where segments are combined in the compute type, for StoreScratch to put in `output`.
+StatusOr<Tensor> StartTotals(const KernelContext& context, ScatterMode mode, const Tensor& output) {
   const DType dtype = ComputeType(output.dtype());
   EAGERD_ASSIGN_OR_RETURN(Tensor totals, ScratchFor(context, output, dtype));
   Expression start;
   start.Output(StartOf(start, mode, output.dtype()), dtype);
   EAGERD_RETURN_IF_ERROR(context.stream().Map(start, {}, {View(totals)}));
-  EAGERD_ASSIGN_OR_RETURN(const Tensor rows, Converted(context, data, dtype));
-  EAGERD_RETURN_IF_ERROR(ScatterAlongFirstAxis(context, mode, ids, rows, totals));
   return totals;
+}
+
+Status Combine(const KernelContext& context, ScatterMode mode, const Tensor& data,
+               const Tensor& ids, const Tensor& totals) {
+  EAGERD_ASSIGN_OR_RETURN(const Tensor rows, Converted(context, data, totals.dtype()));
+  return ScatterAlongFirstAxis(context, mode, ids, rows, totals);
 }
 
 // Divides each segment's row by how many of `ids` name it, if any do.
@@ -50,35 +53,38 @@ Status DivideByCounts(const KernelContext& context, const Tensor& totals, const 
       [](Value total, Value count) { return total / Cast(Max(count, 1), total.dtype()); });
 }
 
-Status AddUp(const KernelContext& context, Combiner combiner, const Tensor& data, const Tensor& ids,
-             const Tensor& output) {
-  EAGERD_ASSIGN_OR_RETURN(const Tensor sums,
-                          Combine(context, ScatterMode::kAdd, data, ids, output));
+// Adds the rows of `table` that `indices` name to the segments `ids` of `output`. It gathers a few
+// at a time, since all of them together may be far larger than the inputs and the output.
+Status AddUpRows(const KernelContext& context, Combiner combiner, const Tensor& table,
+                 const Tensor& indices, const Tensor& ids, const Tensor& output) {
+  constexpr int64_t kElementsAtATime = 1 << 20;
+  if (output.num_elements() == 0) return OkStatus();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor sums, StartTotals(context, ScatterMode::kAdd, output));
+  const int64_t count = indices.num_elements();
+  const int64_t step =
+      std::max<int64_t>(kElementsAtATime / AxisLayout::Of(output.shape(), 0).inner, 1);
+  for (int64_t first = 0; first < count; first += step) {
+    EAGERD_RETURN_IF_ERROR(context.caller().cancellation.Check());
+    const auto part_of = [&](const Tensor& vector) -> StatusOr<Tensor> {
+      if (count <= step) return vector;
+      return context.Materialize(View(vector).Slice(0, first, std::min(step, count - first)));
+    };
+    EAGERD_ASSIGN_OR_RETURN(const Tensor sources, part_of(indices));
+    EAGERD_ASSIGN_OR_RETURN(const Tensor targets, part_of(ids));
+    EAGERD_ASSIGN_OR_RETURN(const Tensor rows, TakeRows(context, table, sources));
+    EAGERD_RETURN_IF_ERROR(Combine(context, ScatterMode::kAdd, rows, targets, sums));
+  }
   return combiner == Combiner::kMean ? DivideByCounts(context, sums, ids, output)
                                      : StoreScratch(context, sums, output);
 }
 
-StatusOr<Tensor> GatherRows(const KernelContext& context, const Tensor& table,
-                            const Tensor& indices) {
-  const auto [outer, length, inner] = AxisLayout::Of(table.shape(), 0);
-  const int64_t count = indices.num_elements();
-  EAGERD_ASSIGN_OR_RETURN(Tensor rows, context.Allocate(table.dtype(), {count, inner}));
-  EAGERD_RETURN_IF_ERROR(
-      context.stream().Gather({1, 1, length, count, inner}, table, indices, rows));
-  return rows;
-}
-
-template <ScatterMode kMode>
-Status UnsortedSegments(KernelContext& context) {
-  const Tensor& output = context.output(0);
-  EAGERD_ASSIGN_OR_RETURN(const Tensor totals,
-                          Combine(context, kMode, context.input(0), context.input(1), output));
-  return StoreScratch(context, totals, output);
-}
-
-template <Combiner kCombiner>
-Status SortedSums(KernelContext& context) {
-  return AddUp(context, kCombiner, context.input(0), context.input(1), context.output(0));
+template <ScatterMode kMode, Combiner kCombiner = Combiner::kSum>
+Status Segments(KernelContext& context) {
+  const Tensor &ids = context.input(1), &output = context.output(0);
+  EAGERD_ASSIGN_OR_RETURN(const Tensor totals, StartTotals(context, kMode, output));
+  EAGERD_RETURN_IF_ERROR(Combine(context, kMode, context.input(0), ids, totals));
+  return kCombiner == Combiner::kMean ? DivideByCounts(context, totals, ids, output)
+                                      : StoreScratch(context, totals, output);
 }
 
 // A segment with no rows is zero. The others start from one of their own rows.
@@ -94,9 +100,8 @@ Status SortedExtremes(KernelContext& context) {
 
 template <Combiner kCombiner>
 Status SparseSums(KernelContext& context) {
-  EAGERD_ASSIGN_OR_RETURN(const Tensor rows,
-                          GatherRows(context, context.input(0), context.input(1)));
-  return AddUp(context, kCombiner, rows, context.input(2), context.output(0));
+  return AddUpRows(context, kCombiner, context.input(0), context.input(1), context.input(2),
+                   context.output(0));
 }
 
 // Adds the gradient of each pair's segment to the row of `output` that `targets` has for the pair.
@@ -111,8 +116,7 @@ Status SpreadGradient(const KernelContext& context, Combiner combiner, const Ten
         shares, context.Allocate(ComputeType(gradient.dtype()), gradient.shape().dims()));
     EAGERD_RETURN_IF_ERROR(DivideByCounts(context, gradient, ids, shares));
   }
-  EAGERD_ASSIGN_OR_RETURN(const Tensor rows, GatherRows(context, shares, ids));
-  return AddUp(context, Combiner::kSum, rows, targets, output);
+  return AddUpRows(context, Combiner::kSum, shares, ids, targets, output);
 }
 
 template <Combiner kCombiner>
@@ -164,15 +168,15 @@ Status SparseGradient(KernelContext& context) {
 }  // namespace
 
 void RegisterSegmentKernels(KernelRegistry& kernels) {
-  kernels.Add("SegmentSum", SortedSums<Combiner::kSum>);
-  kernels.Add("SegmentMean", SortedSums<Combiner::kMean>);
-  kernels.Add("SegmentProd", UnsortedSegments<ScatterMode::kMul>);
+  kernels.Add("SegmentSum", Segments<ScatterMode::kAdd>);
+  kernels.Add("SegmentMean", Segments<ScatterMode::kAdd, Combiner::kMean>);
+  kernels.Add("SegmentProd", Segments<ScatterMode::kMul>);
   kernels.Add("SegmentMax", SortedExtremes<ScatterMode::kMax>);
   kernels.Add("SegmentMin", SortedExtremes<ScatterMode::kMin>);
-  kernels.Add("UnsortedSegmentSum", UnsortedSegments<ScatterMode::kAdd>);
-  kernels.Add("UnsortedSegmentProd", UnsortedSegments<ScatterMode::kMul>);
-  kernels.Add("UnsortedSegmentMax", UnsortedSegments<ScatterMode::kMax>);
-  kernels.Add("UnsortedSegmentMin", UnsortedSegments<ScatterMode::kMin>);
+  kernels.Add("UnsortedSegmentSum", Segments<ScatterMode::kAdd>);
+  kernels.Add("UnsortedSegmentProd", Segments<ScatterMode::kMul>);
+  kernels.Add("UnsortedSegmentMax", Segments<ScatterMode::kMax>);
+  kernels.Add("UnsortedSegmentMin", Segments<ScatterMode::kMin>);
   kernels.Add("SparseSegmentSum", SparseSums<Combiner::kSum>);
   kernels.Add("SparseSegmentMean", SparseSums<Combiner::kMean>);
   kernels.Add("SparseSegmentSumGrad", DenseGradient<Combiner::kSum>);

@@ -12,16 +12,6 @@ StatusOr<RowList> RowList::WithRoomFor(const KernelContext& context, int64_t row
   return RowList(std::move(storage));
 }
 
-StatusOr<Tensor> TakeRows(const KernelContext& context, const Tensor& table, const Tensor& rows) {
-  const Shape& shape = table.shape();
-  Dims dims = shape.dims();
-  dims[0] = rows.num_elements();
-  EAGERD_ASSIGN_OR_RETURN(Tensor taken, context.Allocate(table.dtype(), dims));
-  const GatherLayout layout = {1, 1, shape.dim(0), dims[0], shape.Product(1, shape.rank())};
-  EAGERD_RETURN_IF_ERROR(context.stream().Gather(layout, table, rows, taken));
-  return taken;
-}
-
 Status OutputRows(KernelContext& context, int output, const Tensor& table, const Tensor& rows) {
   EAGERD_ASSIGN_OR_RETURN(Tensor taken, TakeRows(context, table, rows));
   context.SetOutput(output, std::move(taken));

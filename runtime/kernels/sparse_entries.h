@@ -6,7 +6,7 @@
 #include <compare>
 
 #include "absl/functional/function_ref.h"
-#include "runtime/device/kernel.h"
+#include "runtime/kernels/row_indices.h"
 #include "runtime/ops/sparse_inputs.h"
 
 namespace eagerd {
@@ -28,9 +28,7 @@ class RowList {
   int64_t size_ = 0;
 };
 
-// A row of `table` for each of `rows`. One that is out of range gives zeros.
-StatusOr<Tensor> TakeRows(const KernelContext& context, const Tensor& table, const Tensor& rows);
-// Makes that an output.
+// Makes what TakeRows gives an output.
 Status OutputRows(KernelContext& context, int output, const Tensor& table, const Tensor& rows);
 // Makes a vector of int64 an output.
 Status OutputDims(KernelContext& context, int output, DimSpan dims);

@@ -10,7 +10,7 @@ namespace eagerd::functors {
 template <FloatType T>
 EAGERD_FN T LogGamma(T x) {
 #ifdef __CUDACC__
-  return ::lgamma(x);
+  return x == -Highest<T>() ? -x : ::lgamma(x);  // Some of CUDA's releases give -inf there.
 #else
   int sign;
   return static_cast<T>(::lgamma_r(x, &sign));

@@ -32,6 +32,22 @@ Status RealFft(KernelContext& context) {
   return context.stream().Copy(Cropped(signal, output.shape().dims()), output);
 }
 
+// A frequency of the last axis that is its own mirror image adds only what is real once the other
+// axes are transformed. The rest would cancel, but its rounding errors and NaNs would not.
+Status DropImaginaryPart(const KernelContext& context, const Tensor& spectrum, int64_t frequency) {
+  const int last = spectrum.shape().rank() - 1, other_axes = RankOfTransform(context) - 1;
+  const View slice = View(spectrum).Slice(last, frequency, 1);
+  const auto real_part = [](Value x) { return Cast(Real(x), x.dtype()); };
+  if (other_axes == 0) return context.Map(slice, {slice}, real_part);
+  EAGERD_ASSIGN_OR_RETURN(const Tensor column, context.Materialize(slice));
+  EAGERD_ASSIGN_OR_RETURN(const Shape shape, Shape::Create(DimSpan(slice.dims).first(last)));
+  const Tensor plane = column.Reshaped(shape);
+  EAGERD_RETURN_IF_ERROR(context.plugin<FftPlugin>().Transform(other_axes, true, plane, plane));
+  EAGERD_RETURN_IF_ERROR(context.Map(plane, {plane}, real_part));
+  EAGERD_RETURN_IF_ERROR(context.plugin<FftPlugin>().Transform(other_axes, false, plane, plane));
+  return context.stream().Copy(column, slice);
+}
+
 // Each frequency that is left out would add the conjugate of what its mirror image adds. So count
 // those images twice, and take the real part.
 Status InverseRealFft(KernelContext& context) {
@@ -44,6 +60,8 @@ Status InverseRealFft(KernelContext& context) {
   EAGERD_RETURN_IF_ERROR(context.FillZero(spectrum));
   dims.back() = length / 2 + 1;
   EAGERD_RETURN_IF_ERROR(context.stream().Copy(Cropped(input, dims), Cropped(spectrum, dims)));
+  EAGERD_RETURN_IF_ERROR(DropImaginaryPart(context, spectrum, 0));
+  if (length % 2 == 0) EAGERD_RETURN_IF_ERROR(DropImaginaryPart(context, spectrum, length / 2));
   const View mirrored = View(spectrum).Slice(last, 1, (length - 1) / 2);
   EAGERD_RETURN_IF_ERROR(context.Map(mirrored, {mirrored}, [](Value x) { return x + x; }));
   EAGERD_RETURN_IF_ERROR(

@@ -7,6 +7,9 @@
 namespace eagerd::linalg {
 namespace {
 
+// In [-1, 1], with no pattern.
+double Noise(int64_t i) { return std::sin(static_cast<double>(i) * static_cast<double>(i) + 1); }
+
 // Whether the factors agree with a matrix whose largest element is about 1. It takes one product
 // with a vector, so it costs little beside the decomposition.
 template <typename T>
@@ -18,7 +21,7 @@ bool IsSound(const Matrix<T>& matrix, const Eigen::BDCSVD<Matrix<T>>& factors) {
   const double tolerance = 64 * DBL_EPSILON * std::sqrt(static_cast<double>(matrix.size()));
 
   Vector probe(values.size());
-  for (int64_t i = 0; i < probe.size(); ++i) probe[i] = std::sin(static_cast<double>(i * i + 1));
+  for (int64_t i = 0; i < probe.size(); ++i) probe[i] = Noise(i);
   probe /= probe.norm();
   const auto combine = [&](const Matrix<T>& vectors, bool scaled) {
     Vector sum = Vector::Zero(vectors.rows());
@@ -35,12 +38,20 @@ bool IsSound(const Matrix<T>& matrix, const Eigen::BDCSVD<Matrix<T>>& factors) {
 }
 
 // In Eigen 3.4.0, divide and conquer goes wrong on some matrices with repeated singular values.
-// Jacobi's method, which it leaves small matrices to anyway, is far slower but sure.
+// Noise the size of a rounding error mostly puts it right. Jacobi's method, which it leaves small
+// matrices to anyway, is far slower but sure.
 template <typename T>
 void Decompose(const Matrix<T>& matrix, unsigned options, Eigen::BDCSVD<Matrix<T>>& factors) {
-  try {
-    if (IsSound(matrix, factors.compute(matrix, options))) return;
-  } catch (const std::logic_error&) {  // NOLINT(bugprone-empty-catch): the same remedy.
+  constexpr int kAttempts = 5;
+  Matrix<T> nearby = matrix;
+  for (int attempt = 1; attempt <= kAttempts; ++attempt) {
+    try {
+      if (IsSound(matrix, factors.compute(nearby, options))) return;
+    } catch (const std::logic_error&) {  // NOLINT(bugprone-empty-catch): the same remedy.
+    }
+    for (int64_t i = 0; i < matrix.size(); ++i) {
+      nearby.data()[i] = matrix.data()[i] + 4 * DBL_EPSILON * Noise(i + attempt);
+    }
   }
   factors.setSwitchSize(std::numeric_limits<int>::max());
   factors.compute(matrix, options);

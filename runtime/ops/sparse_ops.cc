@@ -20,7 +20,7 @@ Status ReshapeShape(InferenceContext& context) {
 Status ReorderShape(InferenceContext& context) {
   context.SetOutput(0, context.shape(0));
   context.SetOutput(1, context.shape(1));
-  return RequireSparse(context, SparseInputs::From(0)).status();
+  return CheckSparseForm(context.shape(0), &context.shape(1), context.shape(2));
 }
 
 // Adds a piece's size on `axis` to that of the pieces before it.
@@ -58,10 +58,19 @@ Status ConcatShape(InferenceContext& context) {
 Status FillEmptyRowsShape(InferenceContext& context) {
   context.DeferToKernel();
   EAGERD_RETURN_IF_ERROR(context.RequireRank(3, 0));
-  EAGERD_ASSIGN_OR_RETURN(const auto dims, RequireSparse(context, SparseInputs::From(0)));
+  EAGERD_RETURN_IF_ERROR(CheckSparseForm(context.shape(0), &context.shape(1), context.shape(2)));
   EAGERD_RETURN_IF_ERROR(RequireSparseRankAtLeast(context, 0, 1));
   context.SetOutput(3, context.shape(1));
-  return dims ? context.SetOutputDims(2, {dims->front()}) : OkStatus();
+  const Tensor *indices = context.value(0), *dims = context.value(2);
+  if (indices == nullptr || dims == nullptr) return OkStatus();
+  const IndexRows entries(*indices);
+  const int64_t rows = dims->IntAt(0);
+  for (int64_t i = 0; i < entries.count(); ++i) {
+    if (entries[i][0] >= 0 && entries[i][0] < rows) continue;
+    return InvalidArgument("index ", i, " is in row ", entries[i][0],
+                           ", which is outside the dense shape ", DimsToString(dims->ToInts()));
+  }
+  return context.SetOutputDims(2, {rows});
 }
 
 }  // namespace

@@ -11,17 +11,13 @@ from tests.fuzz.c_api import Library
 from tests.fuzz.signatures import type_combinations
 from tests.interop import cluster
 
-# These would copy a resource as an element, or keep one in a variable. eagerd only passes it on.
-COPYING_OPS = """
-    Assign AssignVariableOp BroadcastTo ConjugateTranspose Const DepthToSpace
-    DeserializeSparse DynamicPartition Fill Gather GatherNd GatherV2 IsVariableInitialized
-    OneHot Pack RandomShuffle ReadVariableOp RefEnter RefIdentity RefSwitch ResourceGather
-    ResourceGatherNd ResourceStridedSliceAssign Roll Select SelectV2 SerializeManySparse
-    SerializeSparse SpaceToDepth SparseConcat SparseFillEmptyRows SparseReorder Split SplitV
-    StatelessShuffle StridedSlice StridedSliceGrad TensorStridedSliceUpdate Tile Transpose
-    Unpack VarHandleOp VariableV2"""
+# These would keep a resource in a variable or a constant, or serialise one.
+KEEPING_OPS = """
+    Assign AssignVariableOp Const DeserializeSparse IsVariableInitialized ReadVariableOp RefEnter
+    RefIdentity RefSwitch ResourceGather ResourceGatherNd ResourceStridedSliceAssign
+    SerializeManySparse SerializeSparse VarHandleOp VariableV2"""
 LACKING_TYPES = {
-    **{op: {RESOURCE} for op in COPYING_OPS.split()},
+    **{op: {RESOURCE} for op in KEEPING_OPS.split()},
     # A shape of any type passes TensorFlow's registry, and then fails in its kernel.
     "NonDeterministicInts": {*ALL_TYPES, RESOURCE, VARIANT} - {I32, I64},
     # TensorFlow's optimiser never gives these names to ops on such types.
@@ -30,7 +26,6 @@ LACKING_TYPES = {
     "_MklNativeFusedBatchNorm": {F16, BF16},
     "_MklNativeFusedBatchNormGrad": {BF16},
     "_FusedConv2D": {I8},  # A quantised convolution.
-    "Conj": {VARIANT},  # Of a sparse matrix.
 }
 # The layouts of quantised tensors, and of filters on a GPU.
 LACKING_STRINGS = {

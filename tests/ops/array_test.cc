@@ -44,6 +44,21 @@ TEST_F(ArrayOps, TopKIsAlwaysSortedWithNansFirst) {
   EXPECT_THAT(Read<int32_t>(top[1]), ElementsAre(1, 4, 2, 3, 0));
 }
 
+TEST_F(ArrayOps, SparseSegmentsNeedNoRoomForARowForEachIndex) {
+  constexpr int kCount = 1 << 16;
+  const auto fill = [&](const std::vector<int32_t>& dims, const Handle& value) {
+    return Call("Fill", {Ints({std::ssize(dims)}, dims), value}).Run();
+  };
+  const Handle row = fill({1, 512}, Floats({}, {1})), zeros = fill({kCount}, Ints({}, {0}));
+  for (const auto& [op, total] :
+       {std::pair{"SparseSegmentSum", kCount}, {"SparseSegmentMean", 1}}) {
+    EXPECT_THAT(Read(Call(op, {row, zeros, zeros}).Run()), Each(total));
+    for (const std::string suffix : {"Grad", "GradV2"}) {
+      EXPECT_THAT(Read(Call(op + suffix, {row, zeros, zeros, Ints({}, {1})}).Run()), Each(total));
+    }
+  }
+}
+
 TEST_F(ArrayOps, UniqueKeepsEveryNan) {
   const Handle nans = Call("Fill", {Ints({1}, {500'000}), Floats({}, {NAN})}).Run();
   EXPECT_THAT(ShapeOf(Call("Unique", {nans}).Run()), ElementsAre(500'000));

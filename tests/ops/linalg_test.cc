@@ -8,6 +8,7 @@
 namespace eagerd::testing {
 namespace {
 
+using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::IsNan;
 
@@ -45,6 +46,31 @@ TEST_F(LinalgOps, AGradientWithNoTermsIsZero) {
               ElementsAre(0));
   EXPECT_THAT(gradient("Conv3DBackpropFilterV2", Ones({1, 1, 1, 1, 1}), Ints({5}, {2, 1, 1, 1, 1})),
               ElementsAre(0, 0));
+}
+
+TEST_F(LinalgOps, ADepthwiseGradientTakesAWideImageWithAHugeDilation) {
+  constexpr int kWidth = 500'000;
+  const Handle gradient = Call("DepthwiseConv2dNativeBackpropInput",
+                               {Ints({4}, {1, 1, kWidth, 2}),
+                                Floats({1, 3, 2, 1}, {1, 1, 5, 5, 2, 2}), Ones({1, 1, kWidth, 2})})
+                              .IntList("strides", {1, 1, 1, 1})
+                              .IntList("dilations", {1, 1, 1 << 29, 1})
+                              .String("padding", "SAME")
+                              .Run();
+  EXPECT_THAT(Read(gradient), Each(5));
+}
+
+// Only the first three pixels of the original land in the result.
+TEST_F(LinalgOps, TheGradientOfAGreatEnlargementNeedsLittleMemory) {
+  const Handle row = Ones({1, 1, 20'000, 1});
+  std::vector<float> expected(20'000);
+  expected[0] = expected[1] = 8192;
+  expected[2] = 20'000 - 2 * 8192;
+  EXPECT_EQ(
+      Read(Call("ScaleAndTranslateGrad", {row, row, Floats({2}, {1, 8192}), Floats({2}, {0, 0})})
+               .String("kernel_type", "box")
+               .Run()),
+      expected);
 }
 
 TEST_F(LinalgOps, AnIndefiniteMatrixHasATriangleOfNansForItsFactor) {

@@ -46,6 +46,8 @@ def reorder(cases: Cases) -> None:
     large = scattered(F32, [5, 4, 6], 70).shuffled()
     for sparse in [MATRIX, NONE, SCALAR, huge, large, vector(extremes(F32)).shuffled()]:
         cases.exact("SparseReorder", *sparse)
+    for shape in [[-1, -1], [1, 1]]:
+        cases.exact("SparseReorder", *entries([[2, -1], [-3, 4], [2, -2]], ramp(F32, [3]), shape))
     for sparse in malformed(MATRIX):
         cases.fails("SparseReorder", *sparse)
 
@@ -86,6 +88,8 @@ def fill_empty_rows(cases: Cases) -> None:
         scattered(F32, [2, 9], 12).shuffled(),
         scattered(F32, [6], 2),
         vector(extremes(F32)),
+        *out_of_range(MATRIX, 1),
+        entries([[2, 1], [0, 4]], ramp(F32, [2]), [3, -1]),
     ]:
         cases.exact(op, *sparse, default)
     for sparse in [SCALAR, *malformed(MATRIX)[:4], *out_of_range(MATRIX, 0)]:

@@ -30,6 +30,7 @@ REAL_TRANSFORMS: dict[str, list[tuple[list[int], list[int]]]] = {
 def record(cases: Cases) -> None:
     record_complex(cases)
     record_real(cases)
+    record_ignored_parts(cases)
     record_bad_real(cases)
 
 
@@ -63,6 +64,20 @@ def record_real(cases: Cases) -> None:
     # TensorFlow leaves the transform of an empty signal unset.
     cases.shaped("RFFT", ramp(F32, [2, 0]), [4])
     cases.shaped("IRFFT2D", ramp(C64, [0, 3]), [2, 4])
+
+
+def record_ignored_parts(cases: Cases) -> None:
+    """The imaginary parts of the frequencies that are their own mirror images."""
+    for length, value in product([8, 29, 58], [1e20, math.nan]):
+        spectrum = array([complex(2, value)] + [0] * (length // 2), C64)
+        if length % 2 == 0:
+            spectrum[-1] = complex(1, value)
+        cases.close("IRFFT", spectrum, [length])
+        cases.close("IRFFT2D", spectrum[None], [1, length])
+        if not math.isnan(value):
+            rows = array([spectrum, 0 * spectrum], C64)
+            cases.close("IRFFT2D", rows, [2, length])
+            cases.close("IRFFT3D", rows[:, None], [2, 1, length])
 
 
 def record_bad_real(cases: Cases) -> None:
