@@ -59,6 +59,15 @@ add_dependencies(cuda_worker_test eagerd_cuda cuda_double)
 use_double(cuda_worker_test)
 add_hardware_test(cuda_worker_test cuda_worker_test)
 
+# The table in the docs is that of a worker with a GPU.
+set(print_op_table ${CMAKE_CURRENT_SOURCE_DIR}/print_op_table.sh)
+set(op_table ${PROJECT_SOURCE_DIR}/docs/op-table.md)
+add_custom_target(op_table VERBATIM DEPENDS eagerd_daemon cuda_double
+                  COMMAND ${print_op_table} $<TARGET_FILE:eagerd_daemon> ${machines} > ${op_table})
+add_test(NAME cuda_op_table_test COMMAND sh -c "\"$0\" \"$1\" \"$2\" | diff \"$3\" -"
+         ${print_op_table} $<TARGET_FILE:eagerd_daemon> ${machines} ${op_table})
+set_tests_properties(cuda_op_table_test PROPERTIES LABELS cuda)
+
 # On a machine with a GPU, conformance_test itself uses it.
 add_test(NAME cuda_conformance_test COMMAND conformance_test --gtest_brief=1 --gtest_filter=*OnEachGpu*)
 use_double(cuda_conformance_test)
