@@ -103,6 +103,36 @@ StatusOr<Tensor> HandleOf(ElementSpec spec, ElementQueue elements) {
 }
 
 // Yields a dataset for each component.
+struct Windower {
+  StatusOr<bool> operator()(const CallContext& caller, Element& element) {
+    for (; to_drop > 0; --to_drop) {
+      EAGERD_RETURN_IF_ERROR(cursor.Fill(caller, buffer, 1));
+      if (buffer.empty()) return false;
+      buffer.Pop();
+    }
+    EAGERD_RETURN_IF_ERROR(cursor.Fill(caller, buffer, span));
+    if (buffer.size() < shortest) return false;
+    to_drop = shift;
+    const ElementSpec& spec = input->spec();
+    for (size_t i = 0; i < spec.types.size(); ++i) {
+      ElementQueue window(allocator);
+      for (int64_t j = 0; j <= (buffer.size() - 1) / stride; ++j) {
+        EAGERD_RETURN_IF_ERROR(window.Push({buffer[j * stride][i]}));
+      }
+      EAGERD_ASSIGN_OR_RETURN(element.emplace_back(),
+                              HandleOf({{spec.types[i]}, {spec.shapes[i]}}, std::move(window)));
+    }
+    return true;
+  }
+
+  Cursor cursor;
+  DatasetPtr input;
+  int64_t span, shortest, shift, stride;
+  Allocator& allocator;
+  ElementQueue buffer;
+  int64_t to_drop = 0;
+};
+
 Status Window(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const DatasetPtr input, Dataset::In(context.input(0)));
   const int64_t shift = NumberNamed(context, "shift");
@@ -114,31 +144,15 @@ Status Window(KernelContext& context) {
     span = std::numeric_limits<int64_t>::max();
   }
   const int64_t shortest = drops_remainder ? span : 1;
-  Allocator& allocator = context.device().allocator();
-  return EmitTransform(
+  return EmitDataset(
       context,
       MapCardinality(*input,
                      [&](int64_t n) { return n < shortest ? 0 : (n - shortest) / shift + 1; }),
-      [=, &allocator, buffer = ElementQueue(allocator), to_drop = int64_t{0}](
-          Cursor& cursor, const CallContext& caller, Element& element) mutable -> StatusOr<bool> {
-        for (; to_drop > 0; --to_drop) {
-          EAGERD_RETURN_IF_ERROR(cursor.Fill(caller, buffer, 1));
-          if (buffer.empty()) return false;
-          buffer.Pop();
-        }
-        EAGERD_RETURN_IF_ERROR(cursor.Fill(caller, buffer, span));
-        if (buffer.size() < shortest) return false;
-        to_drop = shift;
-        const ElementSpec& spec = input->spec();
-        for (size_t i = 0; i < spec.types.size(); ++i) {
-          ElementQueue window(allocator);
-          for (int64_t j = 0; j <= (buffer.size() - 1) / stride; ++j) {
-            EAGERD_RETURN_IF_ERROR(window.Push({buffer[j * stride][i]}));
-          }
-          EAGERD_ASSIGN_OR_RETURN(element.emplace_back(),
-                                  HandleOf({{spec.types[i]}, {spec.shapes[i]}}, std::move(window)));
-        }
-        return true;
+      [=,
+       &allocator = context.device().allocator()](const CallContext& opener) -> StatusOr<Producer> {
+        EAGERD_ASSIGN_OR_RETURN(Cursor cursor, Cursor::Open(input, opener));
+        return Producer(Windower{std::move(cursor), input, span, shortest, shift, stride, allocator,
+                                 ElementQueue(allocator)});
       });
 }
 
