@@ -38,7 +38,7 @@ Status WorkerService::RecvTensor(ServerCall& call) {
                           AwaitTensor(request.step_id(), request.rendezvous_key(),
                                       Cancellation(nullptr, call.CancellationProbe())));
   tf::RecvTensorResponse response;
-  MemoryCharge charge();
+  MemoryCharge charge(worker_.devices().front()->allocator());
   response.set_send_start_micros(absl::ToUnixMicros(absl::Now()));
   if (tensor.valid()) {
     EAGERD_RETURN_IF_ERROR(EncodeTensor(
