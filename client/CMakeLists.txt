@@ -15,7 +15,7 @@ set(grpc_dependencies ${GRPC_LIBRARIES})
 list(REMOVE_ITEM grpc_dependencies ${grpc_archives})
 list(TRANSFORM grpc_archives REPLACE ".+" "-l:lib\\0.a")
 target_link_libraries(eagerd PRIVATE
-  eagerd_wire eagerd_ops ${grpc_archives} ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})
+  eagerd_wire eagerd_ops eagerd_proto_text ${grpc_archives} ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: gRPC's threads may outlive a dlclose. -Bsymbolic: our calls to our own C functions must
 # not reach a TensorFlow in the same process.
 target_link_options(eagerd PRIVATE

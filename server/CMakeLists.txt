@@ -2,11 +2,6 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(spdlog REQUIRED)
 
-# Text and JSON forms of our messages. Tests use it too.
-add_library(eagerd_proto_text STATIC proto_text.cc)
-target_link_libraries(eagerd_proto_text PUBLIC eagerd_core)
-eagerd_embed(eagerd_proto_text ProtoDescriptors ${PROJECT_BINARY_DIR}/proto/descriptors.pb)
-
 add_library(eagerd_server STATIC
   background_poller.cc call_threads.cc cluster_config.cc context.cc context_table.cc
   device_report.cc eager_request.cc eager_service.cc listen_address.cc op_report.cc serve.cc

@@ -13,7 +13,7 @@
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/strip.h"
-#include "server/proto_text.h"
+#include "wire/text/proto_text.h"
 
 namespace eagerd {
 namespace {

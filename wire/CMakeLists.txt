@@ -1,3 +1,5 @@
 # Only gRPC's headers are used here: the daemon links its shared libraries, the client its archives.
 eagerd_library(eagerd_wire DEPS eagerd_core absl::synchronization)
 eagerd_allow_abseil_false_alarms(eagerd_wire)
+
+add_subdirectory(text)

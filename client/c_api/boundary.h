@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "absl/types/span.h"
+#include "runtime/core/shape.h"
 #include "runtime/core/status.h"
 #include "tensorflow/c/c_api.h"
 
@@ -62,10 +63,15 @@ StatusOr<absl::Span<T>> ArrayArgument(T* values, int64_t count) {
   return absl::Span<T>(values, count);
 }
 
+StatusOr<std::string> StringArgument(const void* bytes, size_t length);
+// A negative rank is unknown.
+StatusOr<PartialShape> PartialShapeArgument(const int64_t* dims, int num_dims);
+
 Status ParseMessage(const void* bytes, size_t length, const char* name,
                     google::protobuf::MessageLite& message);
 Status RequireEmpty(const TF_Buffer* buffer);
-// `buffer` must be empty.
+// For these `buffer` must be empty. The first returns the bytes to fill.
+StatusOr<void*> AllocateInto(TF_Buffer* buffer, size_t length);
 Status FillBuffer(const google::protobuf::MessageLite& message, TF_Buffer* buffer);
 StatusOr<TF_Buffer*> NewBuffer(const google::protobuf::MessageLite& message);
 

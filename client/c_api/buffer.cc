@@ -9,7 +9,7 @@ namespace eagerd {
 namespace {
 
 // Returns the bytes to fill, or null.
-void* AllocateInto(TF_Buffer& buffer, size_t length) {
+void* Allocate(TF_Buffer& buffer, size_t length) {
   void* data = std::malloc(std::max<size_t>(length, 1));
   if (data != nullptr) buffer = {data, length, [](void* bytes, size_t) { std::free(bytes); }};
   return data;
@@ -32,11 +32,15 @@ Status RequireEmpty(const TF_Buffer* buffer) {
                                  : InvalidArgument("the output TF_Buffer must be empty");
 }
 
-Status FillBuffer(const google::protobuf::MessageLite& message, TF_Buffer* buffer) {
+StatusOr<void*> AllocateInto(TF_Buffer* buffer, size_t length) {
   EAGERD_RETURN_IF_ERROR(RequireEmpty(buffer));
-  const size_t length = message.ByteSizeLong();
-  void* data = length <= INT_MAX ? AllocateInto(*buffer, length) : nullptr;
+  void* data = length <= INT_MAX ? Allocate(*buffer, length) : nullptr;
   if (data == nullptr) return ResourceExhausted("cannot serialise a message of ", length, " bytes");
+  return data;
+}
+
+Status FillBuffer(const google::protobuf::MessageLite& message, TF_Buffer* buffer) {
+  EAGERD_ASSIGN_OR_RETURN(void* data, AllocateInto(buffer, message.ByteSizeLong()));
   message.SerializeWithCachedSizesToArray(static_cast<uint8_t*>(data));
   return OkStatus();
 }
@@ -53,7 +57,7 @@ TF_Buffer* TF_NewBuffer() { return new (std::nothrow) TF_Buffer(); }
 
 TF_Buffer* TF_NewBufferFromString(const void* bytes, size_t length) {
   std::unique_ptr<TF_Buffer> buffer(bytes != nullptr || length == 0 ? TF_NewBuffer() : nullptr);
-  void* data = buffer != nullptr ? eagerd::AllocateInto(*buffer, length) : nullptr;
+  void* data = buffer != nullptr ? eagerd::Allocate(*buffer, length) : nullptr;
   if (data == nullptr) return nullptr;
   if (length > 0) std::memcpy(data, bytes, length);
   return buffer.release();

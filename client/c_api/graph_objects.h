@@ -23,6 +23,16 @@ inline TF_Operation* Wrap(Node* node) { return reinterpret_cast<TF_Operation*>(n
 inline TF_Output Wrap(Output output) { return {Wrap(output.node), output.index}; }
 inline TF_Input Wrap(Input input) { return {Wrap(input.node), input.index}; }
 
+// As Guard, for a body that needs the graph's lock.
+template <typename Body>
+void GuardGraph(TF_Graph* graph, TF_Status* status, Body body) noexcept {
+  Guard(status, [&]() -> Status {
+    EAGERD_REQUIRE_ARGUMENT(graph);
+    const auto lock = graph->Lock();
+    return body();
+  });
+}
+
 // Unwraps an array of outputs or operations, and checks that each is of `graph`, which is locked.
 template <typename Wrapped>
 auto UnwrapAll(const Graph& graph, const Wrapped* values, int count)

@@ -1,4 +1,4 @@
-// Versions, registries, device lists and functions.
+// Versions, registries and device lists.
 #include "client/c_api/objects.h"
 #include "eagerd/eagerd.h"
 #include "runtime/core/version.h"
@@ -83,27 +83,6 @@ uint64_t TF_DeviceListIncarnation(const TF_DeviceList* list, int index, TF_Statu
   return DeviceField<uint64_t>(list, index, status, 0,
                                [](const auto& device) { return device.incarnation; });
 }
-
-TF_Function* TF_FunctionImportFunctionDef(const void* proto, size_t length, TF_Status* status) {
-  return GuardPointer<TF_Function>(status, [&]() -> StatusOr<TF_Function*> {
-    auto function = std::make_unique<TF_Function>();
-    EAGERD_RETURN_IF_ERROR(ParseMessage(proto, length, "FunctionDef", function->def));
-    return function.release();
-  });
-}
-
-void TF_FunctionToFunctionDef(TF_Function* function, TF_Buffer* output, TF_Status* status) {
-  Guard(status, [&] {
-    EAGERD_REQUIRE_ARGUMENT(function);
-    return FillBuffer(function->def, output);
-  });
-}
-
-const char* TF_FunctionName(TF_Function* function) {
-  return function != nullptr ? function->def.signature().name().c_str() : nullptr;
-}
-
-void TF_DeleteFunction(TF_Function* function) { delete function; }
 
 }  // extern "C"
 }  // namespace eagerd

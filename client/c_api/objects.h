@@ -49,6 +49,7 @@ inline TFE_TensorHandle* Wrap(TensorHandle* handle) {
 // Plain tensors share their memory both ways; strings are copied.
 StatusOr<Tensor> ImportTensor(const TF_Tensor& tensor);
 StatusOr<TF_Tensor*> ExportTensor(const Tensor& tensor);
+StatusOr<TF_Tensor*> ExportTensor(const tf::TensorProto& proto);
 
 // A resource cannot leave its worker, so its TF_Tensor only keeps the handle.
 TF_Tensor* ExportResource(HandlePtr handle, const Shape& shape);

@@ -1,6 +1,7 @@
 #include <cstring>
 
 #include "client/c_api/objects.h"
+#include "runtime/core/tensor_encoding.h"
 
 namespace eagerd {
 namespace {
@@ -103,6 +104,14 @@ StatusOr<TF_Tensor*> ExportTensor(const Tensor& tensor) {
     if (TF_StringGetSize(string++) != element.view().size()) throw std::bad_alloc();
   }
   return new TF_Tensor{dtype, tensor.shape(), buffer, buffer->size()};
+}
+
+StatusOr<TF_Tensor*> ExportTensor(const tf::TensorProto& proto) {
+  if (const auto dtype = static_cast<DType>(proto.dtype()); !kValueTypes.contains(dtype)) {
+    return Unimplemented("a TensorProto of ", NameOf(dtype), " cannot become a TF_Tensor");
+  }
+  EAGERD_ASSIGN_OR_RETURN(const Tensor tensor, TensorFromProto(proto, HeapAllocator()));
+  return ExportTensor(tensor);
 }
 
 TF_Tensor* ExportResource(HandlePtr handle, const Shape& shape) {
@@ -209,6 +218,33 @@ void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType dtype, TF_Tensor* t
                              NameOf(static_cast<DType>(dtype)), " of shape ", shape.ToString());
     }
     *to = {dtype, std::move(shape), from->buffer, from->byte_size};
+    return OkStatus();
+  });
+}
+
+size_t TF_TensorDefaultAlignment() { return kHostAlignment; }
+
+void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims) {
+  Guard(nullptr, [&]() -> Status {
+    EAGERD_REQUIRE_ARGUMENT(tensor);
+    EAGERD_ASSIGN_OR_RETURN(Shape shape, ShapeArgument(dims, num_dims));
+    const size_t size = TF_DataTypeSize(tensor->dtype);
+    if (size > 0 ? Holds(tensor->byte_size, shape, size)
+                 : shape.num_elements() <= tensor->shape.num_elements()) {
+      tensor->shape = std::move(shape);
+    }
+    return OkStatus();
+  });
+}
+
+void TF_TensorFromProto(const TF_Buffer* from, TF_Tensor* to, TF_Status* status) {
+  Guard(status, [&]() -> Status {
+    EAGERD_REQUIRE_ARGUMENT(from);
+    EAGERD_REQUIRE_ARGUMENT(to);
+    tf::TensorProto proto;
+    EAGERD_RETURN_IF_ERROR(ParseMessage(from->data, from->length, "TensorProto", proto));
+    EAGERD_ASSIGN_OR_RETURN(TF_Tensor * parsed, ExportTensor(proto));
+    *to = *std::unique_ptr<TF_Tensor>(parsed);
     return OkStatus();
   });
 }

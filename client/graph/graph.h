@@ -3,6 +3,7 @@
 
 #include <memory>
 #include <mutex>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -14,6 +15,9 @@
 namespace eagerd {
 
 class StaticShapes;
+
+// The GraphDef version of the TensorFlow release that the library follows.
+inline constexpr int kGraphVersion = 2129;
 
 // Everything in this folder that takes a graph or its nodes needs the caller to hold Lock().
 // A session keeps its graph alive through shared_from_this().
@@ -47,8 +51,8 @@ class Graph : public std::enable_shared_from_this<Graph> {
                           absl::Span<Node* const> control_inputs = {});
   // Takes back the nodes from `id` on. For work that has failed within one hold of the lock.
   void RemoveNodesFrom(int id);
-  // For a node with no schema: says that it has this output, and its type if that is not kInvalid.
-  Status LearnOutput(Output output, ValueType type);
+  // Says that a node with no schema has this output. Any other node is left as it is.
+  Status LearnOutput(Output output);
 
   Status UpdateEdge(Output source, Input input);
   Status AddControlEdge(Node* source, Node* target);
@@ -72,7 +76,12 @@ class Graph : public std::enable_shared_from_this<Graph> {
   StaticShapes& shapes() { return *shapes_; }
 
  private:
-  Status Connect(Output source, Input input);
+  // Settles the node's types from its definition. Those that it already has must stay.
+  Status SetTypes(Node& node);
+  Status GrowOutputs(Node& node, size_t count);
+  Status CheckEdge(Output source, const Node& node, int input) const;
+  static void Connect(Output source, Input input);
+  static void Disconnect(Input input);
   void Changed(Node& node);
 
   mutable std::mutex mutex_;
@@ -82,6 +91,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   GraphLibrary library_;
   tf::VersionDef versions_;
   int64_t revision_ = 0;
+  size_t num_outputs_ = 0;  // Of all nodes.
   std::unique_ptr<StaticShapes> shapes_;
 };
 

@@ -42,6 +42,9 @@ class GraphLibrary {
   std::map<std::string, std::shared_ptr<const OpSchema>, std::less<>> described_ops_;
 };
 
+// The error for a node whose op cannot run.
+Status MissingOpError(std::string_view op);
+
 // The same bytes for equal messages, which plain serialisation does not give to those with maps.
 std::string CanonicalBytes(const google::protobuf::MessageLite& message);
 

@@ -1,6 +1,7 @@
 // Adds the nodes and functions of a GraphDef to a graph.
 #pragma once
 
+#include <compare>
 #include <map>
 #include <string>
 #include <vector>

@@ -1,7 +1,6 @@
 // One operation of a graph.
 #pragma once
 
-#include <compare>
 #include <string>
 #include <vector>
 
@@ -12,6 +11,12 @@ namespace eagerd {
 
 class Graph;
 class Node;
+
+// Attributes that any node may have: the shapes that its producer saw, and "loc:@name" for each
+// node that it would like to lie with.
+inline constexpr char kOutputShapesAttr[] = "_output_shapes";
+inline constexpr char kColocationAttr[] = "_class";
+inline constexpr char kColocationPrefix[] = "loc:@";
 
 // Inputs and outputs are numbered with their lists flattened.
 struct Output {
@@ -37,6 +42,8 @@ struct Input {
 struct ValueType {
   DType dtype = DType::kInvalid;
   bool is_ref = false;  // A reference variable of `dtype`, which also serves as its value.
+
+  bool operator==(const ValueType&) const = default;
 };
 
 // Its graph owns it and makes all changes. Its graph, id, name and op are fixed; reading the rest

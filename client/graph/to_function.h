@@ -18,11 +18,14 @@ struct FunctionSpec {
   std::vector<std::string> input_names;
   std::vector<std::string> output_names;
   std::vector<std::string> control_output_names;
+  // Otherwise a control input from outside the body and the inputs is an error.
+  bool drops_outside_controls = false;
+  bool appends_hash_to_name = false;
 };
 
 // A node of the body keeps its name unless an argument or a result has it. The functions that it
 // calls are graph.library().CalledBy(result).
-StatusOr<tf::FunctionDef> NodesToFunction(const Graph& graph, const FunctionSpec& spec,
+StatusOr<tf::FunctionDef> NodesToFunction(const FunctionSpec& spec,
                                           absl::Span<const Node* const> body);
 
 // The nodes that must run to give `fetches` and run `targets` when `feeds` are given, by id. All

@@ -5,7 +5,7 @@
 
 #include "eagerd/tf/cluster.pb.h"
 #include "eagerd/tf/op.pb.h"
-#include "server/proto_text.h"
+#include "wire/text/proto_text.h"
 
 namespace eagerd::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "server/proto_text.h"
+#include "wire/text/proto_text.h"
 
 namespace eagerd {
 namespace {

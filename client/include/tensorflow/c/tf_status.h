@@ -36,9 +36,18 @@ TF_CAPI_EXPORT TF_Status* TF_NewStatus(void);
 TF_CAPI_EXPORT void TF_DeleteStatus(TF_Status* status);
 /* Copies `message`, which TF_OK ignores. */
 TF_CAPI_EXPORT void TF_SetStatus(TF_Status* status, TF_Code code, const char* message);
+/* The code that suits an errno value, with the message "context; its description". */
+TF_CAPI_EXPORT void TF_SetStatusFromIOError(TF_Status* status, int error_number,
+                                            const char* context);
 TF_CAPI_EXPORT TF_Code TF_GetCode(const TF_Status* status);
 /* Empty for TF_OK. Valid until the status next changes. */
 TF_CAPI_EXPORT const char* TF_Message(const TF_Status* status);
+
+/* Strings by key, which an error carries until the status is next set. TF_OK carries none. */
+TF_CAPI_EXPORT void TF_SetPayload(TF_Status* status, const char* key, const char* value);
+typedef void (*TF_PayloadVisitor)(const char* key, const char* value, void* capture);
+TF_CAPI_EXPORT void TF_ForEachPayload(const TF_Status* status, TF_PayloadVisitor visitor,
+                                      void* capture);
 
 #ifdef __cplusplus
 }

@@ -35,6 +35,11 @@ TF_CAPI_EXPORT void* TF_TensorData(const TF_Tensor* tensor);
 TF_CAPI_EXPORT int64_t TF_TensorElementCount(const TF_Tensor* tensor);
 TF_CAPI_EXPORT bool TF_TensorIsAligned(const TF_Tensor* tensor);
 
+/* What data must be aligned to for TF_NewTensor not to copy it. */
+TF_CAPI_EXPORT size_t TF_TensorDefaultAlignment(void);
+
+/* Does nothing if the shape is invalid, or needs more bytes than the tensor has. */
+TF_CAPI_EXPORT void TF_SetShape(TF_Tensor* tensor, const int64_t* dims, int num_dims);
 /* Makes `to` share the bytes of `from`, under a type and shape that take as many. */
 TF_CAPI_EXPORT void TF_TensorBitcastFrom(const TF_Tensor* from, TF_DataType dtype, TF_Tensor* to,
                                          const int64_t* dims, int num_dims, TF_Status* status);

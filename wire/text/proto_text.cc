@@ -1,4 +1,4 @@
-#include "server/proto_text.h"
+#include "wire/text/proto_text.h"
 
 #include <google/protobuf/descriptor.pb.h>
 #include <google/protobuf/dynamic_message.h>
