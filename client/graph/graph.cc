@@ -85,6 +85,7 @@ StatusOr<Node*> Graph::AddNode(tf::NodeDef def, std::vector<Output> inputs,
   node->schema_ = library_.FindSchema(node->op());
   const Status status = [&]() -> Status {
     EAGERD_RETURN_IF_ERROR(CheckName(node->name()));
+    if (node->op().empty()) return InvalidArgument("it has no op");
     if (Find(node->name()) != nullptr) return InvalidArgument("the graph already has that name");
     if (node->schema_ == nullptr) node->input_types_.resize(inputs.size());
     EAGERD_RETURN_IF_ERROR(SetTypes(*node));

@@ -17,6 +17,20 @@ CONSTANT = re.compile(r"^  (TFE?_\w+) = ", re.MULTILINE)
 FUNCTION = re.compile(r"TF_CAPI_EXPORT[^;(]*?\b((?:TFE?|EAGERD)_\w+)\(")
 LAYOUTS = {
     "TF_Buffer": ["data", "length", "data_deallocator"],
+    "TF_StringView": ["data", "len"],
+    "TF_Input": ["oper", "index"],
+    "TF_Output": ["oper", "index"],
+    "TF_AttrMetadata": ["is_list", "list_size", "type", "total_size"],
+    "TF_WhileParams": [
+        "ninputs",
+        "cond_graph",
+        "cond_inputs",
+        "cond_output",
+        "body_graph",
+        "body_inputs",
+        "body_outputs",
+        "name",
+    ],
     "TF_TString": [
         "u.smll.size",
         "u.smll.str",
@@ -36,6 +50,14 @@ def declared(pattern):
     return sorted(
         {name for path in OUR_HEADERS.rglob("*.h") for name in pattern.findall(path.read_text())}
     )
+
+
+def external_functions(headers):
+    """Those that c_api.h declares, with all that it includes, as a C compiler lists them."""
+    with tempfile.NamedTemporaryFile("r") as listing:
+        command = ["gcc", "-fsyntax-only", f"-I{headers}", "-aux-info", listing.name, "-xc", "-"]
+        subprocess.run(command, input=b'#include "tensorflow/c/c_api.h"\n', check=True)
+        return set(re.findall(r"\bextern [^(]*\b(TF_\w+) \(", Path(listing.name).read_text()))
 
 
 def output_of(lines, headers):
@@ -69,6 +91,11 @@ class AbiTest(unittest.TestCase):
             [f'"{name} " << typeid({pick.get(name, "")}({name})).name()' for name in names]
         )
 
+    def test_our_c_api_h_has_every_function_of_tensorflows(self):
+        theirs = external_functions(tensorflow_install.include_folder())
+        self.assertLessEqual({"TF_SessionRun", "TF_NewServer", "TF_SetPayload"}, theirs)
+        self.assertEqual(theirs - external_functions(OUR_HEADERS), set())
+
     def test_constants(self):
         names = declared(CONSTANT)
         self.assertIn("TF_UNAUTHENTICATED", names)
@@ -79,7 +106,7 @@ class AbiTest(unittest.TestCase):
     def test_layouts(self):
         lines = [f'sizeof({name}) << " " << alignof({name})' for name in LAYOUTS]
         lines += [
-            f'offsetof({name}, {field}) << " " << sizeof({name}().{field})'
+            f'offsetof({name}, {field}) << " " << sizeof({name}{{}}.{field})'
             for name, fields in LAYOUTS.items()
             for field in fields
         ]

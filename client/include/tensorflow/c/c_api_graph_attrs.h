@@ -1,5 +1,5 @@
-/* Reading the attributes of a graph's operations. An attribute that is missing, or has another
- * type, gives TF_INVALID_ARGUMENT. No more than `capacity` elements of a list are written. */
+/* Reading the attributes of a graph's operations. One that is missing, or has another type, is an
+ * error. No more than `capacity` elements of a list are written. */
 #ifndef EAGERD_TENSORFLOW_C_C_API_GRAPH_ATTRS_H_
 #define EAGERD_TENSORFLOW_C_C_API_GRAPH_ATTRS_H_
 
