@@ -18,9 +18,9 @@ target_link_libraries(eagerd PRIVATE
   eagerd_wire eagerd_ops eagerd_proto_text ${grpc_archives} ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: gRPC's threads may outlive a dlclose. -Bsymbolic: our calls to our own C functions must
 # not reach a TensorFlow in the same process.
+set(client_link_options LINKER:--as-needed,--gc-sections,-z,nodelete,-Bsymbolic)
 target_link_options(eagerd PRIVATE
-  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map,--as-needed,--gc-sections
-  LINKER:-z,nodelete,-Bsymbolic)
+  LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map ${client_link_options})
 
 file(RELATIVE_PATH bin_from_lib ${CMAKE_INSTALL_FULL_LIBDIR} ${CMAKE_INSTALL_FULL_BINDIR})
 set_source_files_properties(private_worker.cc PROPERTIES COMPILE_DEFINITIONS
@@ -30,3 +30,5 @@ set_source_files_properties(private_worker.cc PROPERTIES COMPILE_DEFINITIONS
 install(DIRECTORY include/ DESTINATION ${CMAKE_INSTALL_INCLUDEDIR}/eagerd)
 install(TARGETS eagerd)
 eagerd_allow_abseil_false_alarms(eagerd)
+
+add_subdirectory(libtensorflow)

@@ -36,8 +36,11 @@ std::string FindDaemon() {
     return chosen;
   if (Dl_info library; dladdr(reinterpret_cast<void*>(&FindDaemon), &library) != 0) {
     std::error_code ignored;
-    const std::filesystem::path lib =
+    std::filesystem::path lib =
         std::filesystem::canonical(library.dli_fname, ignored).parent_path();
+    // libtensorflow.so lies one folder below libeagerd.so.
+    if (lib.filename() == "eagerd" && !std::filesystem::exists(lib / "libeagerd.so.0", ignored))
+      lib = lib.parent_path();
     for (const char* bin : {EAGERD_BIN_FROM_LIB, "../bin"}) {
       const std::filesystem::path daemon = lib / bin / "eagerd";
       if (!lib.empty() && access(daemon.c_str(), X_OK) == 0) return daemon;
