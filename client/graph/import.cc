@@ -119,11 +119,11 @@ class Importer {
       }
     };
 
-    prefix_ = options_.prefix;
-    if (prefix_.ends_with('/')) prefix_.pop_back();
-    if (!prefix_.empty()) prefix_ = (options_.uniquify_prefix ? unique(prefix_) : prefix_) + "/";
+    std::string prefix = options_.prefix;
+    if (prefix.ends_with('/')) prefix.pop_back();
+    if (!prefix.empty()) prefix = (options_.uniquify_prefix ? unique(prefix) : prefix) + "/";
     for (int index = 0; index < def_.node_size(); ++index) {
-      std::string& name = entries_[index].name = prefix_ + def_.node(index).name();
+      std::string& name = entries_[index].name = prefix + def_.node(index).name();
       if (!options_.uniquify_names) continue;
       name = unique(name);
       in_def.Add(name);
@@ -227,12 +227,6 @@ class Importer {
     def.set_name(name);
     if (def.device().empty()) def.set_device(options_.default_device);
     AttrProtoMap& attrs = *def.mutable_attr();
-    if (def.op() == "Enter" || def.op() == "RefEnter") {
-      const auto frame = attrs.find("frame_name");
-      if (frame != attrs.end() && frame->second.has_s()) {
-        frame->second.mutable_s()->insert(0, prefix_);
-      }
-    }
     const auto groups = attrs.find(kColocationAttr);
     if (groups == attrs.end() || !groups->second.has_list()) return;
     const std::string_view mark = kColocationPrefix;
@@ -282,7 +276,6 @@ class Importer {
   const ImportOptions& options_;
   std::vector<Entry> entries_;
   absl::flat_hash_map<std::string, int> indices_;  // By the name in the GraphDef.
-  std::string prefix_;                             // Empty, or with its slash.
   std::set<TensorName> used_mappings_;
   std::vector<std::pair<Input, Source>> back_edges_;
 };

@@ -9,7 +9,7 @@ namespace eagerd {
 namespace {
 
 StatusOr<const OpSchema*> RunnableSchema(const Graph& graph, const std::string& op) {
-  if (!graph.library().CanRun(op)) return MissingOpError(op);
+  if (!graph.library().CanRun(op)) return InvalidArgument(MissingOpError(op).message());
   return graph.library().FindSchema(op);
 }
 

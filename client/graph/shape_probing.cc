@@ -159,9 +159,10 @@ class TrialContext final : public InferenceContext {
 // So the stand-ins lie at each of them, beyond them all, and at each of them as a step.
 class Prober {
  public:
-  Prober(const BoundOp& op, const StaticValues& inputs) : problem_(op, inputs) {}
+  Prober(const BoundOp& op, const StaticValues& inputs, SizeTies ties)
+      : problem_(op, inputs), ties_(ties) {}
 
-  StatusOr<StaticValues> Run(bool stand_ins_are_complete) {
+  StatusOr<StaticValues> Run() {
     const StaticValues nothing(problem_.op.outputs().size());
     FindLandmarks();
     Status failure;
@@ -174,7 +175,7 @@ class Prober {
     if (!failure.ok()) {
       if (!absl::IsInvalidArgument(failure)) return nothing;
       if (in_play_.empty()) return failure;
-      if (stand_ins_are_complete && has_all_landmarks) return Misfit();
+      if (ties_ == SizeTies::kSimpleEqualities && has_all_landmarks) return Misfit();
       return nothing;
     }
     problem_.reads_are_settled = true;
@@ -218,19 +219,22 @@ class Prober {
       for (const Symbol& symbol : symbols) start.push_back(symbol.is_dim ? round_size_ : element);
     }
     Assignment& borrowed = starts.emplace_back();
-    for (const Symbol& symbol : symbols) borrowed.push_back(SizeInAnotherInput(symbol));
+    for (const Symbol& symbol : symbols) {
+      borrowed.push_back(SizeInAnotherInput(symbol).value_or(round_size_));
+    }
     for (const int64_t size : landmarks_) starts.emplace_back(symbols.size(), size);
     for (const int64_t size : {1, 0}) starts.emplace_back(symbols.size(), size);
     return starts;
   }
 
-  int64_t SizeInAnotherInput(const Symbol& symbol) const {
+  // On the same axis.
+  std::optional<int64_t> SizeInAnotherInput(const Symbol& symbol) const {
     for (int i = 0; symbol.is_dim && i < std::min(problem_.inputs.size(), kMaxSingles); ++i) {
       const Sizes& dims = *problem_.inputs[i].dims;
       if (i == symbol.input || dims.size() < symbol.from_end) continue;
       if (const Size size = dims[dims.size() - symbol.from_end]; size.known()) return size.value;
     }
-    return round_size_;
+    return std::nullopt;
   }
 
   Status Try(const Assignment& assignment) {
@@ -247,9 +251,12 @@ class Prober {
     Assignment assignment = trials_.front().assignment;
     const int64_t start = assignment[group.front()];
     std::set<int64_t> stand_ins = {start + 1, round_size_, 2 * round_size_};
-    for (int64_t small = -1; small <= max_rank_; ++small) stand_ins.insert(small);
+    for (int64_t small = 0; small <= max_rank_; ++small) stand_ins.insert(small);
     for (const int64_t landmark : landmarks_) stand_ins.insert({landmark, start + landmark});
     stand_ins.insert(std::accumulate(landmarks_.begin(), landmarks_.end(), start + 1));
+    if (!problem_.symbols[group.front()].is_dim) {  // An index may count from the end.
+      for (const int64_t stand_in : std::set(stand_ins)) stand_ins.insert(-stand_in);
+    }
     bool is_free = false;
     for (const int64_t stand_in : stand_ins) {
       for (const int symbol : group) assignment[symbol] = stand_in;
@@ -275,13 +282,32 @@ class Prober {
     for (const std::vector<int>& group : groups) {
       if (group.size() > 1 || (!group.empty() && in_play_.size() > kMaxSingles)) Vary(group);
     }
-    // A symbol that took one value only must be one that the op ties to a known size.
-    return std::ranges::all_of(tied, [this](int symbol) {
-      const int64_t start = trials_.front().assignment[symbol];
-      const auto differs = [&](const Trial& trial) { return trial.assignment[symbol] != start; };
-      return start == 1 || problem_.known_dims.contains(start) ||
-             std::ranges::any_of(trials_, differs);
-    });
+    return TiesAreUnderstood(tied);
+  }
+
+  // Other inputs may fit that are nothing like the trials, unless each tie is of a familiar kind.
+  bool TiesAreUnderstood(const std::vector<int>& tied) const {
+    int pinned = 0;
+    bool all_match_their_axis = true;
+    for (const int index : tied) {
+      const Symbol& symbol = problem_.symbols[index];
+      std::set<int64_t> taken;
+      for (const Trial& trial : trials_) taken.insert(trial.assignment[index]);
+      if (!symbol.is_dim) {
+        // An index or an axis. The stand-ins cover its range only if nothing else can move that.
+        if (in_play_.size() == 1 && taken.size() > 1) continue;
+        return false;
+      }
+      if (std::ranges::count_if(taken, [](int64_t size) { return size > 1; }) > 1) continue;
+      const std::optional<int64_t> beside = SizeInAnotherInput(symbol);
+      if (beside && taken.size() == 2 && taken == std::set<int64_t>{1, *beside})
+        continue;  // Broadcast.
+      if (ties_ == SizeTies::kAny) return false;
+      ++pinned;
+      all_match_their_axis &= beside && taken.contains(*beside);
+    }
+    // Several may be tied not to known sizes but to each other, in a group that was not tried.
+    return pinned <= 1 || all_match_their_axis;
   }
 
   // From one list of numbers for each trial; none if their lengths differ.
@@ -340,6 +366,7 @@ class Prober {
   }
 
   Problem problem_;
+  const SizeTies ties_;
   std::set<int64_t> landmarks_;
   int64_t round_size_ = 2;  // A multiple of many landmarks.
   int64_t max_rank_ = 3;
@@ -349,9 +376,8 @@ class Prober {
 
 }  // namespace
 
-StatusOr<StaticValues> ProbeShapes(const BoundOp& op, const StaticValues& inputs,
-                                   bool stand_ins_are_complete) {
-  return Prober(op, inputs).Run(stand_ins_are_complete);
+StatusOr<StaticValues> ProbeShapes(const BoundOp& op, const StaticValues& inputs, SizeTies ties) {
+  return Prober(op, inputs, ties).Run();
 }
 
 }  // namespace eagerd

@@ -152,7 +152,7 @@ std::optional<int64_t> ImpliedRank(const BoundOp& op, const StaticValues& inputs
 
 // What is known of the first output even where the shape function has nothing to go by.
 StaticValue Regardless(const BoundOp& op, const StaticValues& inputs) {
-  if (IsOneOf(op, {"Size", "Rank", "L2Loss"})) return WithDims({});
+  if (IsOneOf(op, {"Size", "Rank", "L2Loss", "LoopCond"})) return WithDims({});
   if (IsOneOf(op, {"Shape", "Range", "Unique", "UniqueWithCounts", "BroadcastGradientArgs"})) {
     return WithDims(UnknownSizes(1));
   }
@@ -176,10 +176,18 @@ StaticValue Regardless(const BoundOp& op, const StaticValues& inputs) {
   return {};
 }
 
-bool StandInsAreComplete(const BoundOp& op) {
-  return IsOneOf(op, {"MatMul", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Div", "RealDiv",
-                      "Maximum", "Minimum", "SquaredDifference", "Less", "LessEqual", "Greater",
-                      "GreaterEqual", "SelectV2"});
+SizeTies TiesOf(const BoundOp& op) {
+  if (IsOneOf(op, {"MatMul", "BiasAdd", "Add", "AddV2", "Sub", "Mul", "Div", "RealDiv", "Maximum",
+                   "Minimum", "SquaredDifference", "Less", "LessEqual", "Greater", "GreaterEqual",
+                   "SelectV2"})) {
+    return SizeTies::kSimpleEqualities;
+  }
+  const bool has_equalities =
+      IsOneOf(op, {"BatchMatMul", "BatchMatMulV2", "BatchMatMulV3", "Einsum", "AddN", "Pack",
+                   "Unpack", "Concat", "ConcatV2", "Squeeze", "Select", "Conv2D",
+                   "DepthwiseConv2dNative", "FusedBatchNorm", "FusedBatchNormV2",
+                   "FusedBatchNormV3", "SparseSoftmaxCrossEntropyWithLogits"});
+  return has_equalities ? SizeTies::kEqualities : SizeTies::kAny;
 }
 
 }  // namespace
@@ -205,9 +213,10 @@ StatusOr<StaticValues> InferOutputs(const Node& node, StaticValues inputs) {
   if (op.schema().shape_function == UnchangedShape) {
     outputs[0].dims = inputs[0].dims;
   } else if (ranks_are_known) {
-    EAGERD_ASSIGN_OR_RETURN(outputs, ProbeShapes(op, inputs, StandInsAreComplete(op)));
+    EAGERD_ASSIGN_OR_RETURN(outputs, ProbeShapes(op, inputs, TiesOf(op)));
   }
   if (!outputs.empty()) outputs[0].Refine(Regardless(op, inputs)).IgnoreError();
+  if (op.name() == "FusedBatchNormV3") outputs.back() = {};  // Its size is each device's choice.
   FoldShapeArithmetic(op, inputs, outputs);
   return outputs;
 }

@@ -1,6 +1,7 @@
 #include "client/graph/to_function.h"
 
 #include <algorithm>
+#include <map>
 #include <set>
 
 #include "absl/container/flat_hash_set.h"
@@ -142,18 +143,18 @@ class FunctionWriter {
     for (const Output input : node.inputs()) {
       EAGERD_ASSIGN_OR_RETURN(*def.add_input(), Reference(input));
     }
-    std::set<std::string> controls;
+    std::map<std::string_view, std::string> controls;  // In the order of their names in the graph.
     for (const Node* control : node.control_inputs()) {
       const auto& names = node_names_.contains(control) ? node_names_ : argument_names_;
       if (const auto name = names.find(control); name != names.end()) {
-        controls.insert("^" + name->second);
+        controls[control->name()] = "^" + name->second;
       } else if (!spec_.drops_outside_controls) {
         return InvalidArgument("its control input '", control->name(),
                                "' is neither an input of function '", spec_.name,
                                "' nor in its body");
       }
     }
-    for (const std::string& control : controls) def.add_input(control);
+    for (const auto& [name, reference] : controls) def.add_input(reference);
     if (node.schema()->is_stateful) signature().set_is_stateful(true);
     return DeclarePlaceholders(node);
   }

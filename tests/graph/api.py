@@ -42,6 +42,7 @@ _C_TYPES: dict[str, Any] = {
     "int64_t": c_int64,
     "size_t": c_size_t,
     "unsigned char": c_ubyte,
+    "TF_PayloadVisitor": c_void_p,
     "TF_Output": Port,
     "TF_Input": Port,
     "TF_Buffer": Buffer,

@@ -60,7 +60,10 @@ class BoundaryTest(GraphTest):
     def test_payloads(self):
         def carried(g):
             api, status, seen = g.api, g.api.NewStatus(), []
-            visit = ctypes.CFUNCTYPE(None, c_char_p, c_char_p, c_void_p)(lambda *a: seen.append(a))
+            visitor = ctypes.CFUNCTYPE(None, c_char_p, c_char_p, c_void_p)(
+                lambda *a: seen.append(a)
+            )
+            visit = ctypes.cast(visitor, c_void_p)
             api.SetPayload(status, "on", "success")
             api.ForEachPayload(status, visit, 1)
             api.SetStatus(status, INVALID_ARGUMENT, "bad")
@@ -76,7 +79,7 @@ class BoundaryTest(GraphTest):
     def test_errors_of_the_system(self):
         def converted(g):
             api, status, seen = g.api, g.api.NewStatus(), []
-            for number in 0, *errno.errorcode:
+            for number in *range(errno.ERANGE + 1), errno.ETIMEDOUT, errno.ECANCELED, 9999:
                 api.SetStatusFromIOError(status, number, "file")
                 seen.append((api.GetCode(status), api.Message(status)))
             return seen

@@ -4,7 +4,7 @@ import ctypes
 import threading
 from ctypes import c_void_p
 
-from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, Port, c_array, lend, ours
+from tests.graph.api import INVALID_ARGUMENT, Port, c_array, lend, ours
 from tests.graph.graphs import (
     FLOAT,
     INT32,
@@ -109,7 +109,7 @@ class BuildingTest(GraphTest):
         self.assert_fails(
             INVALID_ARGUMENT, "node 'bad' (MatMul)", lambda: g.add("MatMul", "bad", g["w"], g["w"])
         )
-        self.assert_fails(NOT_FOUND, "'Nothing'", lambda: g.add("Nothing", "bad"))
+        self.assert_fails(INVALID_ARGUMENT, "'Nothing'", lambda: g.add("Nothing", "bad"))
         self.assertEqual(g.describe(), before)
         g.add("Neg", "bad", g["w"])
 
@@ -136,12 +136,10 @@ class BuildingTest(GraphTest):
             )
 
         self.assert_both_fail(
-            {
-                "shape": update(lambda g: g["w"]),
-                "type": update(lambda g: g.placeholder("i", None, INT32)),
-                "index": update(lambda g: g["x"], 2),
-            }
+            {"shape": update(lambda g: g["w"]), "index": update(lambda g: g["x"], 2)}
         )
+        other_type = update(lambda g: g.placeholder("i", None, INT32))
+        self.assert_fails(INVALID_ARGUMENT, "must be float32", lambda: other_type(Graph(ours())))
 
     def test_shapes_follow_a_change_and_types_cannot_change(self):
         g = Graph(ours())

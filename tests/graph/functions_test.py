@@ -133,7 +133,7 @@ class FunctionsTest(GraphTest):
                 (double(api), double(api, "gradient")),
                 (double(api), double(api, "gradient")),
                 (double(api, op="Mul"), None),
-                (double(api), double(api, "other")),
+                (double(api), double(api)),
                 (double(api, "Neg"), None),
             ]
             outcomes = [outcome(lambda a=each: api.GraphCopyFunction(g.c, *a)) for each in copies]

@@ -96,10 +96,18 @@ class ImportTest(GraphTest):
 
             def load_twice(g, settings=settings):
                 g.load(graph_def)
-                return g.load(graph_def, **settings(g)), g.describe()
+                outputs, opers, missing = g.load(graph_def, **settings(g))
+                # TensorFlow's names of these point to freed memory.
+                return (outputs, opers, [index for _, index in missing]), g.describe()
 
             with self.subTest(name):
                 self.assertEqual(len(self.agreed(load_twice)[1]), 2 * len(graph_def.node))
+
+    def test_missing_mappings_are_named(self):
+        g = Graph(ours())
+        anchor = Port(g.placeholder("anchor"), 0)
+        mappings = [("x", 0, anchor), ("x", 1, anchor), ("absent", 0, anchor)]
+        self.assertEqual(g.load(nodes(X), AddInputMapping=mappings)[2], [(b"absent", 0), (b"x", 1)])
 
     def test_the_other_ways_to_import(self):
         def load(g):

@@ -3,12 +3,13 @@
 import gzip
 import json
 import random
+from collections import Counter
 from ctypes import c_int64
 from pathlib import Path
 
 import numpy as np
 
-from tests.graph.api import Port, StatusError, c_array, ours
+from tests.graph.api import OUT_OF_RANGE, Port, StatusError, c_array, ours, theirs
 from tests.graph.graphs import (
     FLOAT,
     AttrValue,
@@ -65,7 +66,8 @@ def odds_and_ends():
     tf.split(x, 2, 1), tf.split(x, [1, -1], 2), tf.unstack(x, axis=1), tf.tile(x, [2, 1, count])
     tf.reshape(x, [-1, 24]), tf.reshape(x, [-1, 1009]), tf.reshape(x, [8, 3])
     tf.reshape(x, [tf.shape(x)[0], -1]), tf.fill([count, 3], 0), tf.zeros(tf.shape(x))
-    tf.range(count), tf.range(2.0, 7), tf.where(x > 0), tf.unique(fed(None)), tf.size(x)
+    fed(1)[count::-1], tf.reshape(fed(4), fed(2, dtype=tf.int32))
+    tf.range(count), tf.range(2.0, 7.0, 1.5), tf.where(x > 0), tf.unique(fed(None)), tf.size(x)
     x + fed(5, 1, 1), fed(None, None) + fed(3, 4), fed(2, None) @ fed(3, 4)  # noqa: B018
     tf.add_n([fed(None, 4), fed(3, None)]), tf.concat([fed(None, 1) for _ in range(40)], 1)
     tf.slice(x, [0, count, 0], [2, 1, 3]), tf.ensure_shape(x, [2, None, None])
@@ -118,6 +120,16 @@ def holds(known, actual):
     )
 
 
+def feeds(graph, size):
+    """Zeros, with `size` for what is unknown."""
+    tensors = [op.outputs[0] for op in graph.get_operations() if op.type == "Placeholder"]
+    return {
+        x: np.zeros([dim or size for dim in x.shape or []], x.dtype.as_numpy_dtype)
+        for x in tensors
+        if x.dtype != tf.string
+    }
+
+
 def attr_value(kind, value):
     """From the form in a recording."""
     element = kind.removeprefix("list(").removesuffix(")")
@@ -166,20 +178,28 @@ def recorded_steps(most_per_op):
 
 
 class ShapesTest(GraphTest):
-    def test_common_graphs_have_tensorflows_shapes(self):
+    def test_common_graphs_have_tensorflows_shapes_or_better(self):
         for name, build in GRAPHS.items():
-            graph_def = traced(build)
-
-            def shapes(g, graph_def=graph_def):
-                g.load(graph_def)
-                return g.shapes()
-
-            with self.subTest(name):
-                self.agreed(shapes)
+            with self.subTest(name), tf.Graph().as_default() as graph, v1.Session() as session:
+                build()
+                graphs = Graph(ours()), Graph(theirs())
+                for g in graphs:
+                    g.load(graph.as_graph_def())
+                found, expected = (g.shapes() for g in graphs)
+                self.assertEqual(found.keys(), expected.keys())
+                others = [name for name in found if found[name] != expected[name]]
+                for output in others:
+                    self.assertTrue(holds(expected[output], found[output]), output)
+                session.run(v1.global_variables_initializer())
+                for size in 16, 21:
+                    for output, value in zip(
+                        others, session.run(others, feeds(graph, size)), strict=True
+                    ):
+                        self.assertTrue(holds(found[output], np.shape(value)), output)
 
     def test_no_recorded_call_is_refused_or_given_a_wrong_size(self):
         """Each is built with a random part of what is known of its inputs hidden."""
-        generator, sizes, found = random.Random(0), 0, 0
+        generator, sizes, found = random.Random(0), Counter(), Counter()
 
         def disguised(g, value, hide):
             if isinstance(value, list):
@@ -196,7 +216,7 @@ class ShapesTest(GraphTest):
             dims = [-1 if generator.random() < hide else size for size in value["shape"]]
             return g.placeholder(name, dims, dtype)
 
-        for step in recorded_steps(most_per_op=12):
+        for step in recorded_steps(most_per_op=40):
             attrs = {k: attr_value(v["type"], v["value"]) for k, v in step["attrs"].items()}
             for hide in 0, 0.3, 0.9:
                 g = Graph(ours())
@@ -208,10 +228,15 @@ class ShapesTest(GraphTest):
                 for out, actual in zip(g.outputs(oper), step["outputs"], strict=True):
                     known = g.shape(out)
                     if "shape" in actual:
-                        self.assertTrue(holds(known, actual["shape"]), (known, g.shapes(), step))
-                        sizes += len(actual["shape"])
-                        found += sum(size >= 0 for size in known or [])
-        self.assertGreater(found, sizes / 2)
+                        self.assertTrue(
+                            holds(known, actual["shape"]),
+                            (step["op"], step["attrs"], g.shapes(), actual["shape"]),
+                        )
+                        sizes[hide] += len(actual["shape"])
+                        found[hide] += sum(size >= 0 for size in known or [])
+        # Knowing nothing would never be wrong.
+        self.assertGreater(found[0], 0.8 * sizes[0])
+        self.assertGreater(found[0.3], 0.3 * sizes[0.3])
 
     def test_recorded_shapes_are_heeded(self):
         def shapes(g):
@@ -234,10 +259,11 @@ class ShapesTest(GraphTest):
                 seen.append(g.shape(x))
             room = (c_int64 * 3)()
             seen.append(outcome(lambda: g.api.GraphGetTensorShape(g.c, x, room, 3)))
-            seen.append(outcome(lambda: g.shape(Port(x.oper, 1))))
             return seen, g.shape(g.add("Neg", "y", x))
 
         self.assertEqual(self.agreed(refine)[1], [2, 3])
+        g = Graph(ours())  # TensorFlow aborts here.
+        self.assert_fails(OUT_OF_RANGE, "no output 1", lambda: g.shape(Port(g.placeholder("x"), 1)))
 
     def test_what_a_resource_holds(self):
         def pass_on(g):
@@ -262,12 +288,10 @@ class ShapesTest(GraphTest):
             tf.negative(x, name="from_feed")
             tf.negative(tf.random.uniform([2]), name="random")
             v1.placeholder_with_default(1, [], name="default")
-            tf.identity(v1.Variable(1.0, use_resource=False), name="variable")
+            tf.identity(v1.Variable(1.0, use_resource=False), name="state")
             tf.raw_ops.FloorDiv(x=1, y=0, name="failing")
 
-        names = (
-            "large sum from_shape size text open_shape from_feed random default variable failing"
-        )
+        names = "large sum from_shape size text open_shape from_feed random default state failing"
 
         def evaluate(g):
             g.load(traced(build))
