@@ -234,8 +234,9 @@ class ShapesTest(GraphTest):
                         )
                         sizes[hide] += len(actual["shape"])
                         found[hide] += sum(size >= 0 for size in known or [])
-        # Knowing nothing would never be wrong.
-        self.assertGreater(found[0], 0.8 * sizes[0])
+        # Knowing nothing would never be wrong. Of lists and of sizes that follow from data, nothing
+        # is known even with nothing hidden.
+        self.assertGreater(found[0], 0.75 * sizes[0])
         self.assertGreater(found[0.3], 0.3 * sizes[0.3])
 
     def test_recorded_shapes_are_heeded(self):
