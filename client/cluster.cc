@@ -69,7 +69,8 @@ DevicePtr LogicalDevice::InHostMemory() const {
 StatusOr<std::shared_ptr<const Cluster>> Cluster::Connect(const Options& options) {
   std::vector<ClusterSpec::Task> tasks;
   if (options.spec) tasks = options.spec->others;
-  EAGERD_ASSIGN_OR_RETURN(Roster roster, Roster::Open(std::move(tasks), SessionOptions(options)));
+  EAGERD_ASSIGN_OR_RETURN(Roster roster,
+                          Roster::Open(std::move(tasks), SessionOptions(options), options.target));
   return MakeNewest(std::move(roster), options);
 }
 

@@ -39,6 +39,7 @@ class Cluster {
     int keep_alive_secs = 600;
     tf::ConfigProto config;
     std::optional<absl::Duration> patience;  // For each worker to answer.
+    std::optional<Address> target;           // In place of EAGERD_TARGET.
   };
 
   static StatusOr<std::shared_ptr<const Cluster>> Connect(const Options& options);

@@ -27,9 +27,24 @@ class Connection {
   }
   // Queues an upload. The tensor's memory may be changed on return.
   virtual Status Upload(uint64_t handle, const Tensor& tensor, int device) = 0;
+  // The same, but asks the worker to keep the bytes, if it can.
+  virtual Status UploadToKeep(uint64_t handle, const Tensor& tensor, int device,
+                              std::string_view /*sha256*/) {
+    return Upload(handle, tensor, device);
+  }
   // Sends a command and waits for its reply, whose error becomes the result. `tensor` takes the
   // reply's tensor, if the command is one that has it.
   virtual StatusOr<v1::Reply> Call(const v1::Command& command, Tensor* tensor) = 0;
+  // The handles' values, or the first error. It takes one round trip if the protocol allows.
+  virtual StatusOr<Tensors> ReadAll(absl::Span<const uint64_t> handles) {
+    Tensors values;
+    for (const uint64_t handle : handles) {
+      v1::Command command;
+      command.set_read(handle);
+      EAGERD_RETURN_IF_ERROR(Call(command, &values.emplace_back()).status());
+    }
+    return values;
+  }
   // Sends what is queued without further delay.
   virtual Status Flush() = 0;
   // Waits for all commands, and for the worker to show that it still has the session.

@@ -71,7 +71,7 @@ Status NativeConnection::Enqueue(const v1::Command& command) {
 
 Status NativeConnection::Flush() {
   const std::lock_guard writing(write_mutex_);
-  return WriteBatch(nullptr);
+  return WriteBatch({});
 }
 
 Status NativeConnection::Drain() {
@@ -86,12 +86,12 @@ Status NativeConnection::health() {
   return broken_;
 }
 
-Status NativeConnection::WriteBatch(const v1::Command* last) {
+Status NativeConnection::WriteBatch(absl::Span<const v1::Command> last) {
   batch_being_written_.clear();
   {
     const std::lock_guard lock(mutex_);
     EAGERD_RETURN_IF_ERROR(broken_);
-    if (last != nullptr) AppendCommand(*last, last->ByteSizeLong(), batch_);
+    for (const v1::Command& command : last) AppendCommand(command, command.ByteSizeLong(), batch_);
     batch_being_written_.swap(batch_);
     batch_commands_ = 0;
   }
@@ -103,35 +103,64 @@ Status NativeConnection::WriteBatch(const v1::Command* last) {
 }
 
 Status NativeConnection::Upload(uint64_t handle, const Tensor& tensor, int device) {
+  return UploadToKeep(handle, tensor, device, /*sha256=*/"");
+}
+
+Status NativeConnection::UploadToKeep(uint64_t handle, const Tensor& tensor, int device,
+                                      std::string_view sha256) {
   v1::Command command;
   v1::Upload& upload = *command.mutable_upload();
+  if (!sha256.empty()) upload.set_sha256(std::string(sha256));
   upload.set_handle(handle);
   upload.set_device(device);
   EAGERD_ASSIGN_OR_RETURN(const Tensor remainder,
                           PackTensor(tensor, HeapAllocator(), *upload.mutable_tensor()));
   if (!remainder.valid()) return Enqueue(command);
   const std::lock_guard writing(write_mutex_);
-  EAGERD_RETURN_IF_ERROR(WriteBatch(&command));
+  EAGERD_RETURN_IF_ERROR(WriteBatch({&command, 1}));
   const Status sent = stream_.SendChunks(remainder);
   return sent.ok() ? sent : Break(sent);
 }
 
 StatusOr<v1::Reply> NativeConnection::Call(const v1::Command& command, Tensor* tensor) {
+  EAGERD_RETURN_IF_ERROR(Ask({&command, 1}));
+  const absl::Cleanup pass_turn = [this] { PassTurn(); };
+  return TakeReply(tensor);
+}
+
+StatusOr<Tensors> NativeConnection::ReadAll(absl::Span<const uint64_t> handles) {
+  std::vector<v1::Command> reads(handles.size());
+  for (size_t i = 0; i < handles.size(); ++i) reads[i].set_read(handles[i]);
+  Tensors values(handles.size());
+  EAGERD_RETURN_IF_ERROR(Ask(reads));
+  const absl::Cleanup pass_turn = [this] { PassTurn(); };
+  Status status;
+  // Every reply is taken, whatever happens, or the next caller would get it.
+  for (Tensor& value : values)
+    status.Update(CatchExceptions([&] { return TakeReply(&value).status(); }));
+  EAGERD_RETURN_IF_ERROR(status);
+  return values;
+}
+
+Status NativeConnection::Ask(absl::Span<const v1::Command> commands) {
   uint64_t turn = 0;
   {
     const std::lock_guard writing(write_mutex_);
-    EAGERD_RETURN_IF_ERROR(WriteBatch(&command));
-    turn = replies_requested_++;
+    EAGERD_RETURN_IF_ERROR(WriteBatch(commands));
+    turn = turns_given_++;
   }
-  {
-    std::unique_lock lock(mutex_);
-    reply_turn_.wait(lock, [&] { return replies_received_ == turn; });
-  }
-  const absl::Cleanup pass_turn = [this] {
-    const std::lock_guard lock(mutex_);
-    ++replies_received_;
-    reply_turn_.notify_all();
-  };
+  std::unique_lock lock(mutex_);
+  reply_turn_.wait(lock, [&] { return turns_taken_ == turn; });
+  return OkStatus();
+}
+
+void NativeConnection::PassTurn() {
+  const std::lock_guard lock(mutex_);
+  ++turns_taken_;
+  reply_turn_.notify_all();
+}
+
+StatusOr<v1::Reply> NativeConnection::TakeReply(Tensor* tensor) {
   v1::Response response;
   StatusOr<Tensor> received = Tensor();
   if (const Status health = ReceiveReply(response, received); !health.ok()) return Break(health);

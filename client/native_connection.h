@@ -24,15 +24,22 @@ class NativeConnection final : public Connection {
   StatusOr<tf::RemoteTensorHandle> Locate(uint64_t handle) override;
   Status Enqueue(const v1::Command& command) override;
   Status Upload(uint64_t handle, const Tensor& tensor, int device) override;
+  Status UploadToKeep(uint64_t handle, const Tensor& tensor, int device,
+                      std::string_view sha256) override;
   StatusOr<v1::Reply> Call(const v1::Command& command, Tensor* tensor) override;
+  StatusOr<Tensors> ReadAll(absl::Span<const uint64_t> handles) override;
   // An empty batch serves as a heartbeat.
   Status Flush() override;
   Status Drain() override;
   Status health() override;
 
  private:
-  // Needs write_mutex_. `last`, if given, ends the batch.
-  Status WriteBatch(const v1::Command* last);
+  // Needs write_mutex_. `last` ends the batch.
+  Status WriteBatch(absl::Span<const v1::Command> last);
+  // Sends commands that all have replies, and waits until it is this thread's turn to take those.
+  Status Ask(absl::Span<const v1::Command> commands);
+  void PassTurn();
+  StatusOr<v1::Reply> TakeReply(Tensor* tensor);
   Status ReceiveReply(v1::Response& response, StatusOr<Tensor>& tensor);
   // Ends the stream, and returns the error that all calls give from now on.
   Status Break(const Status& cause);
@@ -45,12 +52,12 @@ class NativeConnection final : public Connection {
   // sending, some thread is free to receive, and a full pipe cannot deadlock the two.
   std::mutex write_mutex_;
   std::string batch_being_written_;
-  uint64_t replies_requested_ = 0;
+  uint64_t turns_given_ = 0;
 
   std::mutex mutex_;   // Guards the rest. Taken after write_mutex_, and never held during I/O.
   std::string batch_;  // A serialised Request.
   int batch_commands_ = 0;
-  uint64_t replies_received_ = 0;  // Replies come in order, and each caller reads its own.
+  uint64_t turns_taken_ = 0;  // Replies come in order, and each caller reads its own.
   std::condition_variable reply_turn_;
   Status broken_;
   int ticks_to_stay_awake_ = 0;

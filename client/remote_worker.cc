@@ -91,6 +91,7 @@ RemoteWorker::RemoteWorker(std::unique_ptr<Connection> connection, v1::WorkerInf
       address_(std::move(address)),
       task_(options.task),
       can_join_(options.protocol_version >= 2),
+      keeps_uploads_(options.protocol_version >= 3 && !is_stock() && !options.is_private),
       next_id_(options.next_id) {
   for (int device = 0; device < info_.devices_size(); ++device) {
     for (const tf::KernelDef& kernel : info_.devices(device).kernels().kernel()) {
@@ -160,9 +161,12 @@ Status RemoteWorker::EnqueueFaulty(const v1::Command& command, const Status& fau
 
 StatusOr<v1::Reply> RemoteWorker::Call(const v1::Command& command, Tensor* tensor) {
   StatusOr<v1::Reply> reply = connection_->Call(command, tensor);
-  if (absl::IsResourceExhausted(reply.status()) || absl::IsUnavailable(reply.status()))
-    ++upload_epoch_;
+  NoteOutcome(reply.status());
   return reply;
+}
+
+void RemoteWorker::NoteOutcome(const Status& status) {
+  if (absl::IsResourceExhausted(status) || absl::IsUnavailable(status)) ++upload_epoch_;
 }
 
 Status RemoteWorker::Flush() { return connection_->Flush(); }
@@ -188,6 +192,13 @@ StatusOr<uint64_t> RemoteWorker::DefineOp(const BoundOp& op, int device,
 StatusOr<uint64_t> RemoteWorker::Upload(const Tensor& tensor, int device) {
   const uint64_t handle = NewIds();
   EAGERD_RETURN_IF_ERROR(connection_->Upload(handle, tensor, device));
+  return handle;
+}
+
+StatusOr<uint64_t> RemoteWorker::UploadToKeep(const Tensor& tensor, int device,
+                                              std::string_view sha256) {
+  const uint64_t handle = NewIds();
+  EAGERD_RETURN_IF_ERROR(connection_->UploadToKeep(handle, tensor, device, sha256));
   return handle;
 }
 
@@ -234,6 +245,12 @@ StatusOr<Tensor> RemoteWorker::Read(uint64_t handle) {
   Tensor tensor;
   EAGERD_RETURN_IF_ERROR(Call(command, &tensor).status());
   return tensor;
+}
+
+StatusOr<Tensors> RemoteWorker::ReadAll(absl::Span<const uint64_t> handles) {
+  StatusOr<Tensors> values = connection_->ReadAll(handles);
+  NoteOutcome(values.status());
+  return values;
 }
 
 Status RemoteWorker::Synchronize() {

@@ -83,6 +83,8 @@ class RemoteWorker {
   std::string DeviceNameAt(int index) const;
   // False for a worker of protocol version 1.
   bool can_join() const { return can_join_; }
+  // Whether it is worth offering bytes by their hash first. A private worker has no other client.
+  bool keeps_uploads() const { return keeps_uploads_; }
   PeerState& peers() { return peers_; }
   VariableKnowledge& variables() { return variables_; }
   // Changes when the worker reports that it ran out of memory or lost a peer, which an upload or a
@@ -108,6 +110,8 @@ class RemoteWorker {
   // These return the new id.
   StatusOr<uint64_t> DefineOp(const BoundOp& op, int device, const std::string& device_name);
   StatusOr<uint64_t> Upload(const Tensor& tensor, int device);
+  // Asks a worker that keeps_uploads() to keep the bytes of EncodeContent, whose hash is `sha256`.
+  StatusOr<uint64_t> UploadToKeep(const Tensor& tensor, int device, std::string_view sha256);
   StatusOr<uint64_t> Copy(uint64_t handle, int device);
 
   // For destructors.
@@ -116,6 +120,8 @@ class RemoteWorker {
 
   StatusOr<v1::TensorInfo> Inspect(uint64_t handle);
   StatusOr<Tensor> Read(uint64_t handle);
+  // With an eagerd worker it takes one round trip.
+  StatusOr<Tensors> ReadAll(absl::Span<const uint64_t> handles);
   // Waits for all ops, and returns the first failure since the last call.
   Status Synchronize();
   // Waits for all ops, and leaves their failures for a later wait. Fails if the session is lost.
@@ -123,12 +129,14 @@ class RemoteWorker {
 
  private:
   void EnqueueIfPossible(const v1::Command& command) noexcept;
+  void NoteOutcome(const Status& status);
 
   const std::unique_ptr<Connection> connection_;
   const v1::WorkerInfo info_;
   const Address address_;
   const TaskId task_;
   const bool can_join_;
+  const bool keeps_uploads_;
   PeerState peers_;
   absl::flat_hash_map<std::pair<int, std::string>, const tf::KernelDef*> kernels_;
   VariableKnowledge variables_;

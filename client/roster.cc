@@ -20,8 +20,11 @@ StatusOr<std::optional<Address>> TargetFromEnvironment() {
 }
 
 // Puts the default worker first, unless that is the private one.
-Status PutTargetFirst(const TaskId& own_task, std::vector<ClusterSpec::Task>& tasks) {
-  EAGERD_ASSIGN_OR_RETURN(const std::optional<Address> target, TargetFromEnvironment());
+Status PutTargetFirst(const TaskId& own_task, std::vector<ClusterSpec::Task>& tasks,
+                      std::optional<Address> target = std::nullopt) {
+  if (!target) {
+    EAGERD_ASSIGN_OR_RETURN(target, TargetFromEnvironment());
+  }
   const auto listed = std::find_if(tasks.begin(), tasks.end(),
                                    [&](const auto& task) { return task.address == target; });
   if (listed != tasks.end()) {
@@ -68,11 +71,12 @@ void DescribeMembers(const Workers& members, v1::Membership& membership) {
 
 }  // namespace
 
-StatusOr<Roster> Roster::Open(std::vector<ClusterSpec::Task> tasks, RemoteWorker::Options session) {
+StatusOr<Roster> Roster::Open(std::vector<ClusterSpec::Task> tasks, RemoteWorker::Options session,
+                              const std::optional<Address>& target) {
   Roster roster;
   roster.session_ = std::move(session);
   roster.session_.context_id = NewContextId();
-  EAGERD_RETURN_IF_ERROR(PutTargetFirst(roster.own_task(), tasks));
+  EAGERD_RETURN_IF_ERROR(PutTargetFirst(roster.own_task(), tasks, target));
   EAGERD_RETURN_IF_ERROR(roster.Connect(std::move(tasks), {}));
   EAGERD_RETURN_IF_ERROR(roster.Introduce({}));
   return roster;

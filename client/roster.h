@@ -15,7 +15,9 @@ namespace eagerd {
 class Roster {
  public:
   // `session` is for each worker, but for its task and its context. `tasks` lacks the program's.
-  static StatusOr<Roster> Open(std::vector<ClusterSpec::Task> tasks, RemoteWorker::Options session);
+  // A `target` takes the place of EAGERD_TARGET.
+  static StatusOr<Roster> Open(std::vector<ClusterSpec::Task> tasks, RemoteWorker::Options session,
+                               const std::optional<Address>& target);
 
   // The same context with other tasks. A task keeps its session if that still works at the same
   // address; a worker that serves as the program's own task stays. A failure changes nothing.

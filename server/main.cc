@@ -63,6 +63,13 @@ void AddServeFlags(CLI::App& command, ServeOptions& options) {
       ->type_name("FOLDER")
       ->envname("EAGERD_DATA_DIR");
   command
+      .add_option("--weight-cache-limit", options.worker.weight_cache_limit,
+                  "Host memory for weights that clients may load again (default: a quarter of "
+                  "--cpu-memory-limit)")
+      ->transform(CLI::AsSizeValue(/*kb_is_1000=*/true).description(""))
+      ->type_name("SIZE")
+      ->envname("EAGERD_WEIGHT_CACHE_LIMIT");
+  command
       .add_flag("--insecure", options.insecure,
                 "Allow an address other than loopback, with no encryption or authentication")
       ->envname("EAGERD_INSECURE");

@@ -7,12 +7,16 @@
 
 #include "absl/strings/escaping.h"
 #include "runtime/exec/op_sequence.h"
+#include "server/weight_cache.h"
 
 namespace eagerd {
 namespace {
 
 // Holds a full batch, so that parsing one allocates nothing.
 constexpr size_t kArenaBytes = size_t{128} << 10;
+
+// With no authentication, all clients are one.
+constexpr std::string_view kIdentity = "anyone";
 
 void DescribeTensor(const Tensor& tensor, v1::TensorInfo& info) {
   info.mutable_shape()->Add(tensor.shape().dims().begin(), tensor.shape().dims().end());
@@ -156,6 +160,9 @@ class SessionServer {
         ops_->Put(command.refer().handle(), StandInFor(command.refer().remote()), /*device=*/0);
         return OkStatus();
       case v1::Command::kRecall:
+        return Recall(command.recall());
+      case v1::Command::kAddFunctions:
+        return Reply(CatchExceptions([&] { return AddFunctions(command.add_functions()); }));
       case v1::Command::KIND_NOT_SET:
         break;
     }
@@ -212,9 +219,60 @@ class SessionServer {
   }
 
   Status Upload(const v1::Upload& upload) {
+    if (!upload.sha256().empty()) return UploadToKeep(upload);
     StatusOr<Tensor> tensor;
     EAGERD_RETURN_IF_ERROR(call_.ReceiveTensor(upload.tensor(), host_allocator(), tensor));
     ops_->Put(upload.handle(), tensor, upload.device());
+    return OkStatus();
+  }
+
+  Status UploadToKeep(const v1::Upload& upload) {
+    v1::Tensor as_bytes = upload.tensor();
+    as_bytes.set_dtype(tf::DT_UINT8);
+    as_bytes.clear_shape();
+    as_bytes.add_shape(static_cast<int64_t>(as_bytes.byte_size()));
+    StatusOr<Tensor> bytes;
+    EAGERD_RETURN_IF_ERROR(call_.ReceiveTensor(as_bytes, host_allocator(), bytes));
+    if (bytes.ok()) bytes = worker_.weight_cache().Keep(kIdentity, upload.sha256(), *bytes);
+    if (bytes.ok()) bytes = DecodeKept(upload.tensor(), *bytes, host_allocator());
+    ops_->Put(upload.handle(), bytes, upload.device());
+    return OkStatus();
+  }
+
+  Status Recall(const v1::Recall& recall) {
+    v1::Response response;
+    v1::Reply& reply = *response.mutable_reply();
+    for (const v1::Recall::Wanted& wanted : recall.wanted()) {
+      const Tensor bytes = worker_.weight_cache().Find(kIdentity, wanted.sha256());
+      reply.add_found(bytes.valid());
+      if (!bytes.valid()) continue;
+      ops_->Put(wanted.handle(), DecodeKept(wanted.tensor(), bytes, host_allocator()),
+                wanted.device());
+    }
+    return Send(response);
+  }
+
+  StatusOr<std::string> AddFunctionFrom(uint64_t handle) {
+    EAGERD_ASSIGN_OR_RETURN(const Tensor bytes, session_->Get({handle}));
+    tf::FunctionDef def;
+    if (bytes.dtype() != DType::kUint8 || !bytes.on_host() || bytes.byte_size() > INT32_MAX ||
+        !def.ParseFromArray(bytes.data(), static_cast<int>(bytes.byte_size()))) {
+      return InvalidArgument("handle ", handle, " holds no FunctionDef");
+    }
+    EAGERD_RETURN_IF_ERROR(session_->AddFunction(def));
+    return def.signature().name();
+  }
+
+  Status AddFunctions(const v1::AddFunctions& functions) {
+    std::vector<std::string> added;
+    for (const uint64_t handle : functions.handles()) {
+      StatusOr<std::string> name = AddFunctionFrom(handle);
+      if (!name.ok()) {
+        for (const std::string& earlier : added) session_->RemoveFunction(earlier).IgnoreError();
+        return name.status();
+      }
+      added.push_back(*std::move(name));
+    }
     return OkStatus();
   }
 

@@ -11,6 +11,7 @@
 #include "runtime/kernels/builtin_kernels.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/ops/registry.h"
+#include "server/weight_cache.h"
 
 namespace eagerd {
 namespace {
@@ -76,13 +77,17 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
   }
   auto worker = std::make_unique<Worker>(
       std::move(devices), std::move(task),
-      options.cpu.threads > 0 ? options.cpu.threads : cpu::UsableProcessors());
+      options.cpu.threads > 0 ? options.cpu.threads : cpu::UsableProcessors(),
+      options.weight_cache_limit);
   worker->data_directory_ = *std::move(data_directory);
   return worker;
 }
 
-Worker::Worker(DeviceList devices, std::optional<TaskId> task, int threads)
+Worker::Worker(DeviceList devices, std::optional<TaskId> task, int threads,
+               std::optional<size_t> weight_cache_limit)
     : devices_(std::move(devices)),
+      weight_cache_(std::make_unique<WeightCache>(
+          dynamic_cast<cpu::HostAllocator&>(devices_.front()->allocator()), weight_cache_limit)),
       task_(std::move(task)),
       spare_threads_(threads - 1),
       network_(devices_.front()->allocator()) {
@@ -93,6 +98,8 @@ Worker::Worker(DeviceList devices, std::optional<TaskId> task, int threads)
   }
   for (const auto& device : devices_) DescribeDevice(*device, *fixed_info_.add_devices());
 }
+
+Worker::~Worker() = default;
 
 std::vector<Device*> Worker::devices() const {
   std::vector<Device*> devices;
@@ -158,6 +165,7 @@ uint64_t Worker::SessionOpened() {
 }
 
 void Worker::SessionClosed() {
+  weight_cache_->CountIdle();
   for (const auto& device : devices_) device->allocator().Trim();
   --open_sessions_;
 }

@@ -15,12 +15,15 @@
 
 namespace eagerd {
 
+class WeightCache;
+
 using DeviceAttributesList = google::protobuf::RepeatedPtrField<tf::DeviceAttributes>;
 
 struct WorkerOptions {
   std::string plugins;  // As PluginConfig::Parse takes them.
   CpuOptions cpu;
   std::string data_directory;  // Empty if ops may reach no file.
+  std::optional<size_t> weight_cache_limit;  // Unset: a quarter of the CPU's memory limit.
 };
 
 // Thread-safe.
@@ -30,13 +33,16 @@ class Worker {
   static StatusOr<std::unique_ptr<Worker>> Create(const WorkerOptions& options,
                                                   std::optional<TaskId> task);
 
-  // `threads` is how many of a function's nodes may run at once.
-  Worker(DeviceList devices, std::optional<TaskId> task, int threads);
+  // `threads` is how many of a function's nodes may run at once. The first device is the CPU.
+  Worker(DeviceList devices, std::optional<TaskId> task, int threads,
+         std::optional<size_t> weight_cache_limit);
+  ~Worker();
 
   std::vector<Device*> devices() const;
   RecentIds& cancelled_tokens() { return cancelled_tokens_; }
   RendezvousTable& rendezvous() { return rendezvous_; }
   PeerNetwork& network() { return network_; }
+  WeightCache& weight_cache() { return *weight_cache_; }
   // The worker's part of them.
   SessionOptions NewSessionOptions();
   // What the operator's cluster calls this worker, if it was given one.
@@ -58,6 +64,7 @@ class Worker {
 
  private:
   DeviceList devices_;
+  std::unique_ptr<WeightCache> weight_cache_;
   std::shared_ptr<const DataDirectory> data_directory_;
   std::optional<TaskId> task_;
   RecentIds cancelled_tokens_;

@@ -104,7 +104,22 @@ void HostAllocator::Trim() {
 #endif
 }
 
+size_t HostAllocator::bytes_in_use() const {
+  const size_t held = bytes_in_use_;
+  return hoard_ == nullptr ? held : held - std::min(held, hoard_->idle_bytes());
+}
+
 bool HostAllocator::Reserve(size_t bytes) {
+  while (!ReserveIfFree(bytes)) {
+    if (hoard_ == nullptr || bytes > byte_limit_) return false;
+    // Other threads may take what the hoard frees, so it is asked until it has no more to give.
+    if (!hoard_->GiveUp(bytes - std::min(bytes, byte_limit_ - bytes_in_use_)))
+      return ReserveIfFree(bytes);
+  }
+  return true;
+}
+
+bool HostAllocator::ReserveIfFree(size_t bytes) {
   size_t in_use = bytes_in_use_.load(std::memory_order_relaxed);
   do {
     if (bytes > byte_limit_ - in_use) return false;
