@@ -15,6 +15,16 @@ void WithContext(TFE_Context* context, Action action) {
 
 }  // namespace
 
+TF_DeviceList* NewDeviceList(const Cluster& cluster) {
+  auto list = std::make_unique<TF_DeviceList>();
+  for (const DevicePtr& device : cluster.devices()) {
+    const v1::DeviceInfo& info = device->info();
+    list->entries.push_back({device->full_name, info.type(),
+                             static_cast<int64_t>(info.memory_limit()), device->incarnation});
+  }
+  return list.release();
+}
+
 extern "C" {
 
 TFE_ContextOptions* TFE_NewContextOptions() { return new (std::nothrow) TFE_ContextOptions; }
@@ -55,13 +65,7 @@ TF_DeviceList* TFE_ContextListDevices(TFE_Context* context, TF_Status* status) {
     EAGERD_REQUIRE_ARGUMENT(context);
     EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<const Cluster> cluster,
                             context->context->cluster());
-    auto list = std::make_unique<TF_DeviceList>();
-    for (const DevicePtr& device : cluster->devices()) {
-      const v1::DeviceInfo& info = device->info();
-      list->entries.push_back({device->full_name, info.type(),
-                               static_cast<int64_t>(info.memory_limit()), device->incarnation});
-    }
-    return list.release();
+    return NewDeviceList(*cluster);
   });
 }
 

@@ -26,14 +26,28 @@ T WithShape(TFE_TensorHandle* handle, TF_Status* status, T on_failure, Body body
 
 }  // namespace
 
+StatusOr<HandlePtr> HandleOf(const TF_Tensor& tensor) {
+  if (TensorHandle* resource = ResourceOf(tensor)) return resource->Share();
+  EAGERD_ASSIGN_OR_RETURN(Tensor value, ImportTensor(tensor));
+  return TensorHandle::OnHost(std::move(value));
+}
+
+StatusOr<TF_Tensor*> ResolveHandle(TensorHandle& handle) {
+  if (handle.dtype() == DType::kResource) {
+    EAGERD_ASSIGN_OR_RETURN(const Shape* shape, handle.shape());
+    return ExportResource(handle.Share(), *shape);
+  }
+  EAGERD_ASSIGN_OR_RETURN(const Tensor value, handle.Resolve());
+  return ExportTensor(value);
+}
+
 extern "C" {
 
 TFE_TensorHandle* TFE_NewTensorHandle(const TF_Tensor* tensor, TF_Status* status) {
   return GuardPointer<TFE_TensorHandle>(status, [&]() -> StatusOr<TFE_TensorHandle*> {
     EAGERD_REQUIRE_ARGUMENT(tensor);
-    if (TensorHandle* resource = ResourceOf(*tensor)) return Wrap(resource->Share().release());
-    EAGERD_ASSIGN_OR_RETURN(Tensor value, ImportTensor(*tensor));
-    return Wrap(TensorHandle::OnHost(std::move(value)).release());
+    EAGERD_ASSIGN_OR_RETURN(HandlePtr handle, HandleOf(*tensor));
+    return Wrap(handle.release());
   });
 }
 
@@ -60,15 +74,7 @@ TFE_TensorHandle* TFE_TensorHandleCopyToDevice(TFE_TensorHandle* handle, TFE_Con
 }
 
 TF_Tensor* TFE_TensorHandleResolve(TFE_TensorHandle* handle, TF_Status* status) {
-  return WithHandle<TF_Tensor*>(handle, status, nullptr,
-                                [](TensorHandle& self) -> StatusOr<TF_Tensor*> {
-                                  if (self.dtype() == DType::kResource) {
-                                    EAGERD_ASSIGN_OR_RETURN(const Shape* shape, self.shape());
-                                    return ExportResource(self.Share(), *shape);
-                                  }
-                                  EAGERD_ASSIGN_OR_RETURN(const Tensor value, self.Resolve());
-                                  return ExportTensor(value);
-                                });
+  return WithHandle<TF_Tensor*>(handle, status, nullptr, ResolveHandle);
 }
 
 TF_DataType TFE_TensorHandleDataType(TFE_TensorHandle* handle) {

@@ -46,6 +46,12 @@ inline TFE_TensorHandle* Wrap(TensorHandle* handle) {
   return reinterpret_cast<TFE_TensorHandle*>(handle);
 }
 
+TF_DeviceList* NewDeviceList(const Cluster& cluster);
+
+// What TFE_NewTensorHandle and TFE_TensorHandleResolve do.
+StatusOr<HandlePtr> HandleOf(const TF_Tensor& tensor);
+StatusOr<TF_Tensor*> ResolveHandle(TensorHandle& handle);
+
 // Plain tensors share their memory both ways; strings are copied.
 StatusOr<Tensor> ImportTensor(const TF_Tensor& tensor);
 StatusOr<TF_Tensor*> ExportTensor(const Tensor& tensor);

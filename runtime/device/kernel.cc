@@ -47,7 +47,10 @@ Status KernelContext::FillZero(const View& view) const {
 StatusOr<const Tensor*> KernelContext::WritableVariable(int index) const {
   Tensor& value = variable(index).value;
   if (value.buffer().use_count() > 1) {
-    EAGERD_ASSIGN_OR_RETURN(value, Materialize(value));
+    StatusOr<Tensor> copy = Materialize(value);
+    if (copy.ok()) value = *std::move(copy);
+    // A cache lets go of the buffer when memory runs out.
+    if (value.buffer().use_count() > 1) return copy.status();
   }
   return &value;
 }

@@ -38,6 +38,12 @@ Status CheckPath(std::string_view path) {
   return OkStatus();
 }
 
+Status RequireDataDirectory(const DataDirectory* directory) {
+  if (directory != nullptr) return OkStatus();
+  return FailedPrecondition(
+      "this worker gives no access to files: start it with --data-dir, or set EAGERD_DATA_DIR");
+}
+
 class DataDirectory::Walk {
  public:
   Walk(const DataDirectory& directory, std::string_view path)

@@ -34,4 +34,7 @@ class DataDirectory {
   std::vector<Names> absolute_paths_;  // As the operator spelt it, and with its links resolved.
 };
 
+// Fails if it is null, as it is on a worker that was given none.
+Status RequireDataDirectory(const DataDirectory* directory);
+
 }  // namespace eagerd

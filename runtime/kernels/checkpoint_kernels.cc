@@ -90,9 +90,8 @@ Status Merge(KernelContext& context, const DataDirectory& directory) {
 
 template <Status (*kAction)(KernelContext&, const DataDirectory&)>
 Status InDataDirectory(KernelContext& context) {
-  if (context.data_directory() != nullptr) return kAction(context, *context.data_directory());
-  return FailedPrecondition(
-      "this worker gives no access to files: start it with --data-dir, or set EAGERD_DATA_DIR");
+  EAGERD_RETURN_IF_ERROR(RequireDataDirectory(context.data_directory()));
+  return kAction(context, *context.data_directory());
 }
 
 }  // namespace

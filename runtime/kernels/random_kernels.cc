@@ -5,10 +5,12 @@
 #include <utility>
 
 #include "runtime/device/kernel_registry.h"
+#include "runtime/device/shared_resources.h"
 #include "runtime/kernels/categorical.h"
 #include "runtime/kernels/distributions.h"
 #include "runtime/kernels/philox.h"
 #include "runtime/kernels/rejection_samplers.h"
+#include "runtime/ops/state_name.h"
 
 namespace eagerd {
 namespace {
@@ -37,11 +39,28 @@ RandomPosition Advanced(RandomPosition position, uint64_t counts) {
   return position;
 }
 
+struct Sequence final : Resource {
+  explicit Sequence(const RandomPosition& first) : next(first) {}
+
+  std::mutex mutex;  // Guards `next`.
+  RandomPosition next;
+};
+
+std::shared_ptr<Sequence> SequenceOf(const KernelContext& context) {
+  auto fresh = std::make_shared<Sequence>(FirstPosition(context));
+  const auto* name = std::get_if<std::string>(context.op().attrs().Find(kStateNameAttr));
+  if (name == nullptr) return fresh;
+  const auto shared = std::dynamic_pointer_cast<Sequence>(
+      context.shared_resources().FindOrAdd({"_random", *name}, fresh));
+  return shared != nullptr ? shared : fresh;
+}
+
 // The position of a stateful op, whose next run starts `counts` further on.
 RandomPosition Reserve(KernelContext& context, uint64_t counts) {
-  if (!context.op_state().has_value()) context.op_state() = FirstPosition(context);
-  auto& next = std::any_cast<RandomPosition&>(context.op_state());
-  return std::exchange(next, Advanced(next, counts));
+  if (!context.op_state().has_value()) context.op_state() = SequenceOf(context);
+  Sequence& sequence = *std::any_cast<const std::shared_ptr<Sequence>&>(context.op_state());
+  const std::lock_guard lock(sequence.mutex);
+  return std::exchange(sequence.next, Advanced(sequence.next, counts));
 }
 
 // The position of the generator in the first input, which moves `counts` further on.

@@ -2,6 +2,8 @@
 
 #include "runtime/device/kernel_registry.h"
 #include "runtime/device/shared_resources.h"
+#include "runtime/files/data_directory.h"
+#include "runtime/files/text_table.h"
 #include "runtime/kernels/key_index.h"
 #include "runtime/ops/shared_names.h"
 
@@ -110,9 +112,7 @@ bool AreEqual(const Tensor& values, int64_t a, int64_t b) {
   }
 }
 
-Status Import(KernelContext& context) {
-  const Tensor& keys = context.input(1);
-  const Tensor& values = context.input(2);
+Status Fill(KernelContext& context, const Tensor& keys, const Tensor& values) {
   EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
   EAGERD_RETURN_IF_ERROR(table->RequireTypes(keys.dtype(), values.dtype()));
   const std::lock_guard lock(table->mutex);
@@ -130,6 +130,23 @@ Status Import(KernelContext& context) {
   }
   table->entries = std::make_shared<const Entries>(Entries{std::move(index), values});
   return OkStatus();
+}
+
+Status Import(KernelContext& context) { return Fill(context, context.input(1), context.input(2)); }
+
+Status ImportTextFile(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  const std::string_view path = context.input(1).elements<StringElement>()[0].view();
+  if (path.empty()) return InvalidArgument("input 'filename' may not be empty");
+  EAGERD_RETURN_IF_ERROR(RequireDataDirectory(context.data_directory()));
+  EAGERD_ASSIGN_OR_RETURN(const auto file, context.data_directory()->OpenFile(path));
+  checkpoint::ReadBudget budget(context.host().allocator(), context.FreeHostBytes(),
+                                context.caller().cancellation);
+  EAGERD_ASSIGN_OR_RETURN(
+      const TextTable entries,
+      ReadTextTable(*file, context.op().attrs(), table->key_dtype, table->value_dtype, budget));
+  // As in TensorFlow, a table that is filled stays as it is, whatever the file holds.
+  return table->Snapshot() != nullptr ? OkStatus() : Fill(context, entries.keys, entries.values);
 }
 
 Status Find(KernelContext& context) {
@@ -184,6 +201,7 @@ void RegisterTableKernels(KernelRegistry& kernels) {
   kernels.Add("AnonymousHashTable", MakeAnonymousTable).HostOnly();
   kernels.Add("LookupTableImportV2", Import).HostOnly();
   kernels.Add("InitializeTableV2", Import).HostOnly();
+  kernels.Add("InitializeTableFromTextFileV2", ImportTextFile).HostOnly();
   kernels.Add("LookupTableFindV2", Find).HostOnly();
   kernels.Add("LookupTableSizeV2", Size).HostOnly();
   kernels.Add("LookupTableExportV2", Export).HostOnly().SetsOwnOutputs();

@@ -11,6 +11,15 @@ bool IsLastUse(const KernelContext& context, int input) {
   return true;
 }
 
+// The value itself, if nothing else sees it.
+StatusOr<Tensor> PlaceForUpdate(const KernelContext& context, const Tensor& value) {
+  if (value.buffer().use_count() == 1) return value;
+  StatusOr<Tensor> fresh = context.Allocate(value.dtype(), value.shape().dims());
+  // A cache lets go of the buffer when memory runs out.
+  if (!fresh.ok() && value.buffer().use_count() == 1) return value;
+  return fresh;
+}
+
 }  // namespace
 
 Status UpdateVariables(KernelContext& context, absl::FunctionRef<void(UpdateElements&)> rule) {
@@ -30,12 +39,7 @@ Status UpdateVariables(KernelContext& context, absl::FunctionRef<void(UpdateElem
   absl::InlinedVector<View, 3> outputs;
   for (int input : updated) {
     const Tensor& value = context.variable(input).value;
-    if (value.buffer().use_count() == 1) {
-      results.push_back(value);
-    } else {
-      EAGERD_ASSIGN_OR_RETURN(results.emplace_back(),
-                              context.Allocate(value.dtype(), value.shape().dims()));
-    }
+    EAGERD_ASSIGN_OR_RETURN(results.emplace_back(), PlaceForUpdate(context, value));
     outputs.emplace_back(results.back());
     expression.Output(elements[input], value.dtype());
   }

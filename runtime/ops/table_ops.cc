@@ -41,6 +41,14 @@ Status InitializeShape(InferenceContext& context) {
   return ImportShape(context);
 }
 
+Status TextFileShape(InferenceContext& context) {
+  context.DeferToKernel();
+  if (context.attr<std::string>("delimiter").size() != 1) {
+    return InvalidArgument("attribute 'delimiter' must be one byte");
+  }
+  return context.RequireRank(1, 0);
+}
+
 Status FindShape(InferenceContext& context) {
   context.DeferToKernel();
   if (context.shape(2).rank() > 0) EAGERD_RETURN_IF_ERROR(context.RequireSameShape(2, 1));
@@ -89,6 +97,17 @@ void RegisterTableOps(OpRegistry& ops) {
       .Input("keys", "Tkey")
       .Input("values", "Tval")
       .Infer(InitializeShape);
+  AddUser(ops, "InitializeTableFromTextFileV2")
+      .HostInput("filename", DType::kString)
+      .IntAttr("key_index")
+      .AtLeast(-2)
+      .IntAttr("value_index")
+      .AtLeast(-2)
+      .IntAttr("vocab_size", -1)
+      .AtLeast(-1)
+      .StringAttr("delimiter", "\t")
+      .IntAttr("offset", 0)
+      .Infer(TextFileShape);
   WithTypes(AddUser(ops, "LookupTableFindV2"), "Tin", "Tout")
       .Input("keys", "Tin")
       .Input("default_value", "Tout")
