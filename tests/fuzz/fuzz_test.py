@@ -141,6 +141,7 @@ class FuzzTest(unittest.TestCase):
 
     def test_no_file_is_named(self):
         left_out = {"SaveV2", "RestoreV2", "MergeV2Checkpoints", "PrintV2"}
+        left_out.add("InitializeTableFromTextFileV2")
         self.assertEqual(CORPUS.unsafe_ops, left_out)
         self.assertFalse(left_out & set(CORPUS.valid))
         for name, safe in [(b"", True), (b"cache", False)]:

@@ -1,7 +1,9 @@
 """Lookup tables: making, filling, reading and destroying them."""
 
+import contextlib
 import itertools
 import math
+import tempfile
 from typing import Any
 
 import numpy as np
@@ -38,6 +40,8 @@ def record(cases: Cases) -> None:
     record_filling(cases)
     record_names(cases)
     record_misuse(cases)
+    with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
+        record_text_files(cases)
 
 
 def keys(values: Any) -> Array:
@@ -195,3 +199,43 @@ def record_misuse(cases: Cases) -> None:
     with cases.program():
         [variable] = cases.exact("VarHandleOp", dtype=F32, shape=[], shared_name="no table")
         cases.fails("LookupTableSizeV2", variable)
+
+
+def text_file(cases: Cases, text: bytes) -> Array:
+    """The data file of a checkpoint of bytes holds just those."""
+    prefix = f"text_table_{next(NUMBERS)}".encode()
+    names, slices = array([b"text"], STRING), array([b""], STRING)
+    cases.exact("SaveV2", array(prefix, STRING), names, slices, [np.frombuffer(text, U8)])
+    return array(prefix + b".data-00000-of-00001", STRING)
+
+
+def record_text_files(cases: Cases) -> None:
+    op = "InitializeTableFromTextFileV2"
+    words = array([b"a", b"b", b"c", b"b,2.5"], STRING)
+    with cases.program():
+        table = anonymous(cases, STRING, I64)
+        file = text_file(cases, b"a\r\nb\nc\n")
+        cases.exact(op, table, file, key_index=-2, value_index=-1, vocab_size=2, offset=5)
+        cases.exact(op, table, file, key_index=-2, value_index=-1)
+        cases.exact("LookupTableFindV2", table, words, keys(-1))
+    with cases.program():
+        table = anonymous(cases, STRING, F32)
+        file = text_file(cases, b"a,1\nb,2.5\na,1")
+        cases.exact(op, table, file, key_index=0, value_index=1, delimiter=",")
+        cases.exact("LookupTableFindV2", table, words, floats(-1))
+    for text, options in [
+        (b"a\t1\n\nb\t2", {}),
+        (b"a\t1\nb", {}),
+        (b"a\tx", {}),
+        (b"a\t1\na\t2", {}),
+        (b"a\t1", {"vocab_size": 2}),
+        (b"a\t1", {"vocab_size": 0}),
+        (b"a\t1", {"delimiter": ""}),
+    ]:
+        with cases.program():
+            table = anonymous(cases, STRING, I64)
+            cases.fails(op, table, text_file(cases, text), key_index=0, value_index=1, **options)
+    for name in [b"", b"no_such_file", [b"a"]]:
+        with cases.program():
+            table = anonymous(cases, STRING, I64)
+            cases.fails(op, table, array(name, STRING), key_index=0, value_index=1)
