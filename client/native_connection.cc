@@ -131,13 +131,16 @@ StatusOr<v1::Reply> NativeConnection::Call(const v1::Command& command, Tensor* t
 StatusOr<Tensors> NativeConnection::ReadAll(absl::Span<const uint64_t> handles) {
   std::vector<v1::Command> reads(handles.size());
   for (size_t i = 0; i < handles.size(); ++i) reads[i].set_read(handles[i]);
-  Tensors values(handles.size());
+  Tensors values;
+  values.reserve(handles.size());
   EAGERD_RETURN_IF_ERROR(Ask(reads));
   const absl::Cleanup pass_turn = [this] { PassTurn(); };
   Status status;
   // Every reply is taken, whatever happens, or the next caller would get it.
-  for (Tensor& value : values)
+  while (values.size() < handles.size()) {
+    Tensor& value = values.emplace_back();
     status.Update(CatchExceptions([&] { return TakeReply(&value).status(); }));
+  }
   EAGERD_RETURN_IF_ERROR(status);
   return values;
 }
