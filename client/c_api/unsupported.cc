@@ -7,7 +7,6 @@ namespace eagerd {
 namespace {
 
 constexpr char kNoPartialRuns[] = "a run is one call of a function; use TF_SessionRun";
-constexpr char kNoDeprecatedSessions[] = "use TF_NewSession and TF_SessionRun";
 constexpr char kNoReset[] = "each session has its own state; delete the session instead";
 constexpr char kNoPlugins[] = "ops run on a worker, which loads no plugins of TensorFlow's";
 constexpr char kNoServers[] = "the library has no kernels; run `eagerd serve` instead";
@@ -44,43 +43,16 @@ void TF_SessionPRun(TF_Session*, const char*, const TF_Output*, TF_Tensor* const
 
 void TF_DeletePRunHandle(const char*) {}
 
-TF_DeprecatedSession* TF_NewDeprecatedSession(const TF_SessionOptions*, TF_Status* status) {
-  return Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
-void TF_CloseDeprecatedSession(TF_DeprecatedSession*, TF_Status* status) {
-  Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
-void TF_DeleteDeprecatedSession(TF_DeprecatedSession*, TF_Status* status) {
-  Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
-TF_DeviceList* TF_DeprecatedSessionListDevices(TF_DeprecatedSession*, TF_Status* status) {
-  return Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
-void TF_ExtendGraph(TF_DeprecatedSession*, const void*, size_t, TF_Status* status) {
-  Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
-void TF_Run(TF_DeprecatedSession*, const TF_Buffer*, const char**, TF_Tensor**, int, const char**,
-            TF_Tensor** outputs, int num_outputs, const char**, int, TF_Buffer*,
-            TF_Status* status) {
-  Clear(outputs, num_outputs);
-  Refuse(__func__, kNoDeprecatedSessions, status);
-}
-
 void TF_PRunSetup(TF_DeprecatedSession*, const char**, int, const char**, int, const char**, int,
                   const char** handle, TF_Status* status) {
   Clear(handle, 1);
-  Refuse(__func__, kNoDeprecatedSessions, status);
+  Refuse(__func__, kNoPartialRuns, status);
 }
 
 void TF_PRun(TF_DeprecatedSession*, const char*, const char**, TF_Tensor**, int, const char**,
              TF_Tensor** outputs, int num_outputs, const char**, int, TF_Status* status) {
   Clear(outputs, num_outputs);
-  Refuse(__func__, kNoDeprecatedSessions, status);
+  Refuse(__func__, kNoPartialRuns, status);
 }
 
 void TF_Reset(const TF_SessionOptions*, const char**, int, TF_Status* status) {

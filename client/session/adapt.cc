@@ -71,8 +71,9 @@ Status StashConstants(std::string_view scope, const LogicalDevice& default_devic
     if (!stash.Has(name)) {
       StatusOr<Tensor> value = TensorFromProto(*proto, HeapAllocator());
       if (!value.ok()) return Annotate(value.status(), Cat("node '", node.name(), "'"));
-      EAGERD_RETURN_IF_ERROR(stash.Put(
-          name, *std::move(value), node.device().empty() ? default_device.full_name : node.device()));
+      EAGERD_RETURN_IF_ERROR(
+          stash.Put(name, *std::move(value),
+                    node.device().empty() ? default_device.full_name : node.device()));
     }
     stash.Read(name, node, function);
     renamed[node.name()] = "value";

@@ -101,8 +101,9 @@ StatusOr<tf::FunctionDef> FileOps::ReplaceIn(const CallScope& scope, int depth) 
 // Each call may be given other paths, so each gets a copy of the function.
 Status FileOps::ReplaceCall(const Site& site, const Function& callee, int depth) {
   if (depth > kDeepestCall || callees_.size() >= kMostCalls) {
-    return InvalidArgument("function '", callee.schema.name, "' reads files, and is reached by over ",
-                           kMostCalls, " calls or through over ", kDeepestCall, " nested ones");
+    return InvalidArgument("function '", callee.schema.name,
+                           "' reads files, and is reached by over ", kMostCalls,
+                           " calls or through over ", kDeepestCall, " nested ones");
   }
   EAGERD_ASSIGN_OR_RETURN(tf::FunctionDef copy,
                           ReplaceIn(CallScope(callee.def, &site.scope, &site.original), depth));

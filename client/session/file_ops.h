@@ -24,8 +24,7 @@ class FileOps {
   FileOps(const FunctionLibrary& library, std::string model_folder, Stash& stash, std::string cpu);
   ~FileOps();
 
-  StatusOr<tf::FunctionDef> Replace(const tf::FunctionDef& step,
-                                    absl::Span<const HandlePtr> feeds);
+  StatusOr<tf::FunctionDef> Replace(const tf::FunctionDef& step, absl::Span<const HandlePtr> feeds);
   // The changed copies of functions that the result calls.
   const std::vector<tf::FunctionDef>& callees() const { return callees_; }
   // Why an op was left to the worker; empty if none was.

@@ -23,7 +23,8 @@ class Stash {
   bool Has(const std::string& name) const { return slots_.contains(name); }
   // `device` is a full name. The tensor is on the worker after the next Flush at the latest.
   Status Put(const std::string& name, Tensor value, std::string device);
-  // Makes `node`, which may have only control inputs, a read of what was Put. Its output is "value".
+  // Makes `node`, which may have only control inputs, a read of what was Put. Its output is
+  // "value".
   void Read(const std::string& name, tf::NodeDef& node, tf::FunctionDef& function) const;
 
   // What fails to arrive has to be Put again.

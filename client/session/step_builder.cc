@@ -48,9 +48,8 @@ StatusOr<StepBuilder::Step> StepBuilder::Build(const Graph& graph, const StepSpe
 
 StatusOr<tf::FunctionDef> StepBuilder::Extract(const Graph& graph, const StepSpec& spec) {
   auto lock = graph.Lock();
-  EAGERD_ASSIGN_OR_RETURN(
-      tf::FunctionDef def,
-      StepToFunction(graph, "eagerd_step", spec.feeds, spec.fetches, spec.targets));
+  EAGERD_ASSIGN_OR_RETURN(tf::FunctionDef def, StepToFunction(graph, "eagerd_step", spec.feeds,
+                                                              spec.fetches, spec.targets));
   const std::vector<const Function*> callees = graph.library().CalledBy(def);
   if (std::exchange(revision_, graph.revision()) != graph.revision()) constants_.Forget();
   lock.unlock();

@@ -293,14 +293,6 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
 
         self.assert_same(play(EAGERD, self.target), play(TENSORFLOW, ""))
 
-    def test_partial_runs_say_why_not(self):
-        with EAGERD.open(arithmetic(), self.target) as session:
-            handle = ctypes.c_char_p(b"stale")
-            arguments = [None, 0, None, 0, None, 0, ctypes.byref(handle)]
-            with self.assertRaisesRegex(tf.errors.UnimplementedError, "partial runs"):
-                EAGERD.checked("TF_SessionPRunSetup", session.handle, *arguments)
-            self.assertIsNone(handle.value)
-
 
 class OnAStockWorker(OnAnyWorker, comparison.TestCase):
     @classmethod

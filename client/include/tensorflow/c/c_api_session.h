@@ -32,7 +32,7 @@ TF_CAPI_EXPORT TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions*
                                                         const char* const* tags, int num_tags,
                                                         TF_Graph* graph, TF_Buffer* meta_graph_def,
                                                         TF_Status* status);
-/* Later runs fail. The session must still be deleted. */
+/* Cancels its runs, and later ones fail. The session must still be deleted. */
 TF_CAPI_EXPORT void TF_CloseSession(TF_Session* session, TF_Status* status);
 TF_CAPI_EXPORT void TF_DeleteSession(TF_Session* session, TF_Status* status);
 
@@ -48,6 +48,24 @@ TF_CAPI_EXPORT void TF_SessionRun(TF_Session* session, const TF_Buffer* run_opti
 /* Never needed, since each run sees the whole graph. */
 TF_CAPI_EXPORT void TF_ExtendSession(TF_Session* session, TF_Status* status);
 TF_CAPI_EXPORT TF_DeviceList* TF_SessionListDevices(TF_Session* session, TF_Status* status);
+
+/* The sessions that came before TF_Session. Each has a graph of its own, which TF_ExtendGraph adds
+ * the nodes of a GraphDef to, and TF_Run takes names such as "node:0". */
+typedef struct TF_DeprecatedSession TF_DeprecatedSession;
+
+TF_CAPI_EXPORT TF_DeprecatedSession* TF_NewDeprecatedSession(const TF_SessionOptions* options,
+                                                             TF_Status* status);
+TF_CAPI_EXPORT void TF_CloseDeprecatedSession(TF_DeprecatedSession* session, TF_Status* status);
+TF_CAPI_EXPORT void TF_DeleteDeprecatedSession(TF_DeprecatedSession* session, TF_Status* status);
+TF_CAPI_EXPORT TF_DeviceList* TF_DeprecatedSessionListDevices(TF_DeprecatedSession* session,
+                                                              TF_Status* status);
+TF_CAPI_EXPORT void TF_ExtendGraph(TF_DeprecatedSession* session, const void* proto, size_t length,
+                                   TF_Status* status);
+TF_CAPI_EXPORT void TF_Run(TF_DeprecatedSession* session, const TF_Buffer* run_options,
+                           const char** input_names, TF_Tensor** inputs, int num_inputs,
+                           const char** output_names, TF_Tensor** outputs, int num_outputs,
+                           const char** target_names, int num_targets, TF_Buffer* run_metadata,
+                           TF_Status* status);
 
 #ifdef __cplusplus
 }

@@ -21,23 +21,6 @@ TF_CAPI_EXPORT void TF_SessionPRun(TF_Session* session, const char* handle, cons
                                    int num_outputs, const TF_Operation* const* targets,
                                    int num_targets, TF_Status* status);
 TF_CAPI_EXPORT void TF_DeletePRunHandle(const char* handle);
-
-/* The sessions that came before TF_Session. */
-typedef struct TF_DeprecatedSession TF_DeprecatedSession;
-
-TF_CAPI_EXPORT TF_DeprecatedSession* TF_NewDeprecatedSession(const TF_SessionOptions* options,
-                                                             TF_Status* status);
-TF_CAPI_EXPORT void TF_CloseDeprecatedSession(TF_DeprecatedSession* session, TF_Status* status);
-TF_CAPI_EXPORT void TF_DeleteDeprecatedSession(TF_DeprecatedSession* session, TF_Status* status);
-TF_CAPI_EXPORT TF_DeviceList* TF_DeprecatedSessionListDevices(TF_DeprecatedSession* session,
-                                                              TF_Status* status);
-TF_CAPI_EXPORT void TF_ExtendGraph(TF_DeprecatedSession* session, const void* proto, size_t length,
-                                   TF_Status* status);
-TF_CAPI_EXPORT void TF_Run(TF_DeprecatedSession* session, const TF_Buffer* run_options,
-                           const char** input_names, TF_Tensor** inputs, int num_inputs,
-                           const char** output_names, TF_Tensor** outputs, int num_outputs,
-                           const char** target_names, int num_targets, TF_Buffer* run_metadata,
-                           TF_Status* status);
 TF_CAPI_EXPORT void TF_PRunSetup(TF_DeprecatedSession* session, const char** input_names,
                                  int num_inputs, const char** output_names, int num_outputs,
                                  const char** target_names, int num_targets, const char** handle,
@@ -46,6 +29,7 @@ TF_CAPI_EXPORT void TF_PRun(TF_DeprecatedSession* session, const char* handle,
                             const char** input_names, TF_Tensor** inputs, int num_inputs,
                             const char** output_names, TF_Tensor** outputs, int num_outputs,
                             const char** target_names, int num_targets, TF_Status* status);
+
 TF_CAPI_EXPORT void TF_Reset(const TF_SessionOptions* options, const char** containers,
                              int num_containers, TF_Status* status);
 
