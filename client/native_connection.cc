@@ -165,7 +165,7 @@ void NativeConnection::PassTurn() {
 
 StatusOr<v1::Reply> NativeConnection::TakeReply(Tensor* tensor) {
   v1::Response response;
-  StatusOr<Tensor> received = Tensor();
+  StatusOr<Tensor> received(absl::in_place);
   if (const Status health = ReceiveReply(response, received); !health.ok()) return Break(health);
 
   v1::Reply& reply = *response.mutable_reply();

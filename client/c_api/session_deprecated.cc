@@ -75,7 +75,10 @@ void TF_Run(TF_DeprecatedSession* session, const TF_Buffer* run_options, const c
     EAGERD_ASSIGN_OR_RETURN(const auto results, ClearedResults(outputs, num_outputs));
     EAGERD_REQUIRE_ARGUMENT(session);
     const Graph& graph = session->session->graph();
-    const auto output = [&](const char* name) { return graph.FindOutput(name); };
+    const auto output = [&](const char* name) -> StatusOr<Output> {
+      const StatusOr<Output> found = graph.FindOutput(name);
+      return found.ok() ? found : InvalidArgument(found.status().message());
+    };
     const auto target = [&](const char* name) -> StatusOr<const Node*> {
       if (const Node* node = graph.Find(TensorName::Parse(name).node)) return node;
       return NotFound("the graph has no node '", name, "'");

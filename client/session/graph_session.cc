@@ -125,7 +125,6 @@ void GraphSession::Close() {
 StatusOr<std::vector<int64_t>> GraphSession::KeyOf(const StepSpec& spec,
                                                    absl::Span<const HandlePtr> feeds) {
   const auto lock = graph_->Lock();
-  if (graph_->num_nodes() == 0) return FailedPrecondition("the session's graph is empty");
   if (spec.fetches.empty() && spec.targets.empty())
     return InvalidArgument("a run needs something to fetch, or a target");
   if (feeds.size() != spec.feeds.size()) return InvalidArgument("each feed needs one value");
@@ -175,11 +174,11 @@ StatusOr<HandleList> GraphSession::Call(const RemoteFunction& function,
   if (trace != nullptr) EAGERD_RETURN_IF_ERROR(SetTracing(worker, true));
   StatusOr<HandleList> started = function.Start(feeds, cancel_token);
   if (trace != nullptr) {
-    EAGERD_RETURN_IF_ERROR(SetTracing(worker, false));
     v1::Command command;
     command.mutable_take_trace();
     EAGERD_ASSIGN_OR_RETURN(v1::Reply reply, worker.Call(command));
     trace->mutable_step_stats()->Swap(reply.mutable_trace());
+    EAGERD_RETURN_IF_ERROR(SetTracing(worker, false));
   }
   lock.unlock();
   EAGERD_RETURN_IF_ERROR(started.status());

@@ -42,7 +42,7 @@ def module(folder: Path) -> None:
     root.matrix = tf.Variable(weights(1, WIDTH, WIDTH))
     root.other = tf.Variable(weights(2, WIDTH, WIDTH))
     root.steps = tf.Variable(5, dtype=tf.int64)
-    root.labels = tf.Variable([b"label %d" % i for i in range(3000)])
+    root.labels = tf.Variable([b"label %d" % i for i in range(3)])
     root.mask = tf.Variable(weights(3, 20000) > 0)
     root.first = vocabulary(folder, "first.txt", b"a\nb\nc\n")
     root.second = vocabulary(folder, "second.txt", b"".join(b"%d\n" % i for i in range(5000)))
@@ -96,7 +96,10 @@ def version_1(folder: Path, init_key: str = "main_op") -> None:
         with v1.variable_scope("layer", use_resource=False):
             bias = v1.get_variable("bias", initializer=weights(1, WIDTH))
             parts = v1.fixed_size_partitioner(3)
-            matrix = v1.get_variable("matrix", initializer=weights(2, WIDTH, WIDTH), partitioner=parts)
+            start = v1.random_normal_initializer(stddev=0.1, seed=2)
+            matrix = v1.get_variable(
+                "matrix", [WIDTH, WIDTH], initializer=start, partitioner=parts
+            )
             scale = v1.get_local_variable("scale", initializer=2.0)
         ids = vocabulary(folder, "words.txt", b"a\nb\nc\n").lookup(words)
         return {"x": x, "words": words}, {"y": (x @ matrix + bias) * scale, "ids": ids}

@@ -9,7 +9,15 @@ import grpc  # type: ignore
 from google.protobuf import empty_pb2, unknown_fields  # type: ignore
 
 # Field numbers of worker.proto.
-OPEN, EXECUTE, UPLOAD, ADD_FUNCTION, REMOVE_FUNCTION, RECALL, ADD_FUNCTIONS = 1, 4, 5, 11, 12, 19, 20
+OPEN, EXECUTE, UPLOAD, ADD_FUNCTION, REMOVE_FUNCTION, RECALL, ADD_FUNCTIONS = (
+    1,
+    4,
+    5,
+    11,
+    12,
+    19,
+    20,
+)
 _WITH_REPLY = {OPEN, 8, 9, 10, 14, 15, RECALL, ADD_FUNCTIONS}
 _EXECUTE_REPLY = 5
 

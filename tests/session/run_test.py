@@ -9,9 +9,10 @@ from unittest import mock
 import numpy as np
 import tensorflow as tf
 
+from tests.graph.api import Port, c_array, lend
 from tests.interop import cluster
 from tests.session import comparison
-from tests.session.api import EAGERD, TENSORFLOW, Endpoint, Pointer, array_of
+from tests.session.api import EAGERD, TENSORFLOW
 from tests.session.comparison import outcome
 
 v1 = tf.compat.v1
@@ -49,13 +50,18 @@ class OnAnyWorker:
                 session.run(["y"], {"x": np.float32([])}),
                 session.run(["y"], {"x": X, "bias": np.float32(5)}),
                 session.run(["y"], {"double": X}),
-                session.run(["double", "x", "y", "y"], {"x": X}),
-                session.run(["parts:2", "parts:0"], {"x": X, "parts:0": X}),
+                session.run(["double", "y", "y"], {"x": X}),
+                session.run(["parts:2", "parts:1"], {"x": X, "parts:0": X}),
                 session.run(["shout", "large"], {"words": words, "x": X}),
                 session.run([], {"x": X}, ["y", "y"]),
                 session.run(["y"], {"x": np.ones([300, 300], np.float32)}),
             ],
         )
+
+    def test_what_is_fed_can_be_fetched(self):
+        with EAGERD.open(arithmetic(), self.target) as session:
+            results = session.run(["x", "parts:0", "parts:1"], {"x": X, "parts:0": -X})
+            self.assert_same(results, [X, -X, 2 * X[1:2]])
 
     def test_bad_runs_have_tensorflows_codes_and_lose_nothing(self):
         outcomes = self.compare(
@@ -158,10 +164,10 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
             self.assert_same(session.run(["y"], {"x": X}), [2 * X + 1])
             session.extend(more.as_graph_def(), {"source": "y"})
             self.assert_same(session.run(["square"], {"x": X}), [(2 * X + 1) ** 2])
-            EAGERD.checked("TF_UpdateEdge", session.graph, session.find("x"), session.find("y"))
+            EAGERD.UpdateEdge(session.graph, session.find("x"), session.find("y"))
             self.assert_same(session.run(["square"], {"x": X}), [(X + 1) ** 2])
             large = session.find("large")
-            EAGERD.c.TF_DeleteGraph(session.graph)
+            EAGERD.DeleteGraph(session.graph)
             session.graph = None
             self.assertEqual(session.run([large])[0][-1], 29999)
 
@@ -169,30 +175,30 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
         with EAGERD.open(tf.Graph(), self.target) as ours, TENSORFLOW.open(tf.Graph()) as theirs:
             self.assertEqual(outcome(ours.run), outcome(theirs.run))
         for library in [EAGERD, TENSORFLOW]:
-            options = library.c.TF_NewSessionOptions()
-            library.c.TF_SetTarget(options, b"nowhere")
+            options = library.NewSessionOptions()
+            library.SetTarget(options, b"nowhere")
             with self.assertRaisesRegex(tf.errors.NotFoundError, "nowhere"):
-                library.checked("TF_NewSession", library.c.TF_NewGraph(), options)
+                library.NewSession(library.NewGraph(), options)
             with self.assertRaises(tf.errors.InvalidArgumentError):
-                library.checked("TF_SetConfig", options, b"\xff", ctypes.c_size_t(1))
+                library.SetConfig(options, b"\xff", 1)
 
     def test_bad_pointers_are_refused(self):
         with EAGERD.open(arithmetic()) as session, EAGERD.open(arithmetic()) as other:
-            for fetch in [other.find("large"), Endpoint(Pointer(), 0)]:
+            for fetch in [other.find("large"), Port(None, 0)]:
                 self.assertEqual(outcome(session.run, [fetch]), "InvalidArgumentError")
             with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "feed 0.*NULL"):
-                session.run(["y"], {"x": Pointer()})
+                session.run(["y"], {"x": ctypes.c_void_p()})
             with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "must be empty"):
-                session.run(["large"], metadata=EAGERD.buffer(b"full"))
+                session.run(["large"], metadata=lend(b"full"))
 
     def test_the_target_wins_over_the_variable(self):
-        variables = {"EAGERD_TARGET": cluster.free_address(), "EAGERD_CONNECT_TIMEOUT": "0.2"}
-        with mock.patch.dict(os.environ, variables):
-            with self.assertRaisesRegex(tf.errors.UnavailableError, variables["EAGERD_TARGET"]):
-                EAGERD.open(arithmetic())
-        with mock.patch.dict(os.environ, {"EAGERD_TARGET": variables["EAGERD_TARGET"]}):
-            with EAGERD.open(arithmetic(), self.target) as session:
-                self.assert_same(session.run(["y"], {"x": X}), [2 * X + 1])
+        nobody = cluster.free_address()
+        self.enterContext(mock.patch.dict(os.environ, EAGERD_TARGET=nobody))
+        with EAGERD.open(arithmetic(), self.target) as session:
+            self.assert_same(session.run(["y"], {"x": X}), [2 * X + 1])
+        os.environ["EAGERD_CONNECT_TIMEOUT"] = "0.2"
+        with self.assertRaisesRegex(tf.errors.UnavailableError, nobody):
+            EAGERD.open(arithmetic())
 
     def test_devices(self):
         config = v1.ConfigProto(device_count={"CPU": 2, "GPU": 0})
@@ -203,19 +209,20 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
             v1.Variable(7.0, name="v", use_resource=True)
             handle = v1.placeholder(tf.resource, name="handle")
             tf.raw_ops.ReadVariableOp(resource=handle, dtype=tf.float32, name="read")
-        results = self.compare(
-            graph, lambda s: s.run(["read"], {"handle": s.run(["v"], targets=["v/Assign"])[0]})
-        )
-        self.assertEqual(results[0], 7)
+        with EAGERD.open(graph, self.target) as session, EAGERD.open(graph, self.target) as other:
+            ours, theirs = [each.run(["v"], targets=["v/Assign"])[0] for each in [session, other]]
+            self.assertEqual(session.run(["read"], {"handle": ours})[0], 7)
+            foreign = outcome(session.run, ["read"], {"handle": theirs})
+            self.assertEqual(foreign, "InvalidArgumentError")
 
     def test_a_trace_has_the_nodes_of_its_own_run(self):
         traced = v1.RunOptions(trace_level=v1.RunOptions.FULL_TRACE).SerializeToString()
         with EAGERD.open(arithmetic(), self.target) as session:
 
             def nodes(fetch, feeds, options):
-                buffer = EAGERD.c.TF_NewBuffer()
+                buffer = EAGERD.NewBuffer()
                 session.run([fetch], feeds, options=options, metadata=buffer)
-                stats = v1.RunMetadata.FromString(EAGERD.take_bytes(buffer)).step_stats
+                stats = v1.RunMetadata.FromString(EAGERD.take(buffer)).step_stats
                 return {node.node_name for device in stats.dev_stats for node in device.node_stats}
 
             self.assertIn("pick", nodes("pick", {"x": X, "index": np.int32(0)}, traced))
@@ -273,22 +280,22 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
         parts = [whole.node[: names.index("double")], whole.node[names.index("double") :]]
 
         def play(library, target):
-            session = library.checked("TF_NewDeprecatedSession", library.options(target))
+            session = library.NewDeprecatedSession(library.options(target))
             for nodes in parts:
                 data = v1.GraphDef(node=nodes, versions=whole.versions).SerializeToString()
-                library.checked("TF_ExtendGraph", session, data, ctypes.c_size_t(len(data)))
+                library.ExtendGraph(session, data, len(data))
 
             def run(fetch, target):
-                result = (Pointer * 1)()
-                x, y, z = [array_of(ctypes.c_char_p, [name]) for name in [b"x:0", fetch, target]]
-                feed = array_of(Pointer, [library.tensor(X)])
-                library.checked("TF_Run", session, None, x, feed, 1, y, result, 1, z, 1, None)
+                result = (ctypes.c_void_p * 1)()
+                x, y, z = [c_array(ctypes.c_char_p, [name]) for name in [b"x:0", fetch, target]]
+                feed = c_array(ctypes.c_void_p, [library.tensor(X)])
+                library.Run(session, None, x, feed, 1, y, result, 1, z, 1, None)
                 return library.take_value(result[0])
 
             runs = [(b"y", b"parts"), (b"parts:1", b"y"), (b"none", b"y"), (b"y", b"none")]
             outcomes = [outcome(run, *names) for names in runs]
-            library.checked("TF_CloseDeprecatedSession", session)
-            library.checked("TF_DeleteDeprecatedSession", session)
+            library.CloseDeprecatedSession(session)
+            library.DeleteDeprecatedSession(session)
             return outcomes
 
         self.assert_same(play(EAGERD, self.target), play(TENSORFLOW, ""))

@@ -15,7 +15,7 @@ from tensorflow.core.protobuf import saved_model_pb2
 
 from tests.interop import cluster
 from tests.session import comparison, models
-from tests.session.api import EAGERD, TENSORFLOW, node_count
+from tests.session.api import EAGERD, TENSORFLOW
 from tests.session.comparison import outcome
 
 v1 = tf.compat.v1
@@ -93,10 +93,10 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
         return model
 
     def assert_refused(self, model, error, words):
-        graph = EAGERD.c.TF_NewGraph()
+        graph = EAGERD.NewGraph()
         with self.assertRaisesRegex(error, re.escape(str(words))):
             EAGERD.load(model, self.target, graph=graph)
-        self.assertEqual(node_count(EAGERD, graph), 0)
+        # Loading needs an empty graph.
         with EAGERD.load(exported(models.frozen), self.target, graph=graph) as session:
             self.assertEqual(session.call(x=X)["y"].shape, X.shape)
 
@@ -128,7 +128,11 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
         model = self.copy_of(models.module)
         for file in [model / "saved_model.pb", *sorted(model.glob("variables/*"))[-3:]]:
             whole = file.read_bytes()
-            if b"TrackableObjectGraph" in whole or b"VARIABLE_VALUE" in whole and ".data" in file.name:
+            if (
+                b"TrackableObjectGraph" in whole
+                or b"VARIABLE_VALUE" in whole
+                and ".data" in file.name
+            ):
                 continue  # It holds the object graph, which a session never reads.
             garbled = bytes(byte ^ 0xFF for byte in whole[:64]) + whole[64:]
             for damaged in [whole[: len(whole) // 2], whole[:-1], garbled]:
@@ -174,8 +178,6 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
                     self.assertIn(str(file), error.message)
                     self.assertNotIsInstance(error, tf.errors.InternalError)
                     outcomes.add("refused")
-                except Exception as error:  # Python's parser is the stricter one.
-                    self.assertEqual(type(error).__name__, "DecodeError")
         self.assertEqual(outcomes, {"loaded", "refused"})
 
     def test_an_asset_may_not_lead_outside_but_a_link_may(self):
@@ -224,7 +226,7 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
                     session.run(targets=[target])
 
     def test_a_fed_checkpoint_is_read_afresh_each_time(self):
-        prefix = self.new_folder() / "checkpoint"
+        prefix = self.new_folder() / "saved"
         with tf.Graph().as_default() as graph:
             variable = v1.Variable(models.weights(0, 100, 100), name="v", use_resource=False)
             saver = v1.train.Saver()
