@@ -32,8 +32,9 @@ StatusOr<Tensor> WeightCache::Keep(std::string_view identity, std::string_view s
   while (bytes.byte_size() > byte_limit_ - bytes_ || entries_.size() >= kMostEntries) {
     Drop(entries_.begin());
   }
-  index_[key] = entries_.insert(entries_.end(), Entry{key, bytes});
+  entries_.push_back({key, bytes});
   bytes_ += bytes.byte_size();
+  index_[key] = std::prev(entries_.end());
   return bytes;
 }
 

@@ -64,7 +64,7 @@ def module(folder: Path) -> None:
         "train": tf.function(train, input_signature=[ROWS]),
         "look_up": tf.function(look_up, input_signature=[WORDS]),
     }
-    policy = tf.train.experimental.MaxShardSizePolicy(50_000)
+    policy = tf.train.experimental.MaxShardSizePolicy(25_000)
     options = tf.saved_model.SaveOptions(experimental_sharding_callback=policy)
     tf.saved_model.save(root, str(folder / "model"), signatures, options)
 

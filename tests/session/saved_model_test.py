@@ -126,14 +126,10 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
 
     def test_a_damaged_file_is_named(self):
         model = self.copy_of(models.module)
-        for file in [model / "saved_model.pb", *sorted(model.glob("variables/*"))[-3:]]:
+        # The last shard ends with the object graph, which a session never reads.
+        patterns = ["saved_model.pb", "variables/*.index", "variables/*.data-00001-*"]
+        for (file,) in map(model.glob, patterns):
             whole = file.read_bytes()
-            if (
-                b"TrackableObjectGraph" in whole
-                or b"VARIABLE_VALUE" in whole
-                and ".data" in file.name
-            ):
-                continue  # It holds the object graph, which a session never reads.
             garbled = bytes(byte ^ 0xFF for byte in whole[:64]) + whole[64:]
             for damaged in [whole[: len(whole) // 2], whole[:-1], garbled]:
                 with self.subTest(file=file.name, size=len(damaged)):
