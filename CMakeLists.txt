@@ -22,6 +22,7 @@ add_subdirectory(runtime)
 add_subdirectory(wire)
 add_subdirectory(client)
 add_subdirectory(server)
+add_subdirectory(runner)
 add_subdirectory(examples)
 
 if(EAGERD_BUILD_TESTS)

@@ -1,9 +1,12 @@
 // The `eagerd` command line.
 #include <spdlog/sinks/stdout_color_sinks.h>
 #include <spdlog/spdlog.h>
+#include <unistd.h>
 
 #include <CLI/CLI.hpp>
+#include <cstdio>
 #include <cstdlib>
+#include <filesystem>
 #include <iostream>
 
 #include "runtime/core/version.h"
@@ -93,7 +96,19 @@ Status PrintOps(const std::string& address, const WorkerOptions& options) {
   return OkStatus();
 }
 
+// Running a model takes the client library, which the daemon does not load. So a program that lies
+// beside it takes over, with the arguments from "run" on.
+int BecomeModelRunner(char** arguments) {
+  std::error_code ignored;
+  const std::filesystem::path program =
+      std::filesystem::read_symlink("/proc/self/exe", ignored).replace_filename("eagerd-run");
+  execv(program.c_str(), arguments);
+  std::perror(Cat("eagerd run: cannot start ", program.string()).c_str());
+  return EXIT_FAILURE;
+}
+
 int Main(int argc, char** argv) {
+  if (argc > 1 && std::string_view(argv[1]) == "run") return BecomeModelRunner(argv + 1);
   CLI::App app("A remote execution server for tensors.", "eagerd");
   app.set_version_flag("--version", Cat("eagerd ", EAGERD_VERSION));
   ServeOptions options;
@@ -111,13 +126,14 @@ int Main(int argc, char** argv) {
     report->add_option("ADDRESS", address, "A running worker");
     AddWorkerFlags(*report, options.worker, log_level);
   }
+  app.add_subcommand("run", "Show a SavedModel's signatures, or run it on .npy files");
   app.require_subcommand(0, 1);
   try {
     app.parse(argc, argv);
   } catch (const CLI::ParseError& error) {
     return app.exit(error) == 0 ? EXIT_SUCCESS : kUsageError;
   }
-  if (app.get_subcommands().empty()) {
+  if (!serve && !devices && !ops) {
     std::cerr << app.help();
     return kUsageError;
   }
