@@ -1,8 +1,6 @@
 #include "client/graph/graph_library.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
+#include "runtime/core/canonical_bytes.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/ops/registry.h"
 
@@ -123,20 +121,9 @@ bool GraphLibrary::CanRun(std::string_view op) const {
 }
 
 Status MissingOpError(std::string_view op) {
-  const Status special = UnknownOpError(op);
+  Status special = UnknownOpError(op);
   if (!absl::IsNotFound(special)) return special;
   return NotFound("'", op, "' is neither an op that eagerd has nor a function of this graph");
-}
-
-std::string CanonicalBytes(const google::protobuf::MessageLite& message) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    message.SerializeToCodedStream(&stream);
-  }
-  return bytes;
 }
 
 }  // namespace eagerd

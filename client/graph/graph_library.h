@@ -45,7 +45,4 @@ class GraphLibrary {
 // The error for a node whose op cannot run.
 Status MissingOpError(std::string_view op);
 
-// The same bytes for equal messages, which plain serialisation does not give to those with maps.
-std::string CanonicalBytes(const google::protobuf::MessageLite& message);
-
 }  // namespace eagerd

@@ -3,6 +3,7 @@
 #include <set>
 
 #include "client/graph/static_shapes.h"
+#include "runtime/core/canonical_bytes.h"
 #include "runtime/ops/bound_op.h"
 
 namespace eagerd {
@@ -28,7 +29,7 @@ StatusOr<Node*> AddCheckedNode(Graph& graph, tf::NodeDef def, std::vector<Output
                                absl::Span<Node* const> control_inputs) {
   EAGERD_ASSIGN_OR_RETURN(Node * node,
                           graph.AddNode(std::move(def), std::move(inputs), control_inputs));
-  const Status status = AtNode(graph.shapes().Check(*node), node->def());
+  Status status = AtNode(graph.shapes().Check(*node), node->def());
   if (status.ok()) return node;
   graph.RemoveNodesFrom(node->id());
   return status;

@@ -163,12 +163,12 @@ class Prober {
       : problem_(op, inputs), ties_(ties) {}
 
   StatusOr<StaticValues> Run() {
-    const StaticValues nothing(problem_.op.outputs().size());
+    StaticValues nothing(problem_.op.outputs().size());
     FindLandmarks();
     Status failure;
     for (const Assignment& start : Starts()) {
-      if ((failure = Try(start)).ok()) break;
-      if (problem_.SymbolsInPlay().empty()) break;
+      failure = Try(start);
+      if (failure.ok() || problem_.SymbolsInPlay().empty()) break;
     }
     in_play_ = problem_.SymbolsInPlay();
     const bool has_all_landmarks = landmarks_.size() <= kMaxLandmarks;

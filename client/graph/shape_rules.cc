@@ -29,7 +29,7 @@ StaticValue Declared(const BoundOp& op) {
 StatusOr<StaticValue> ConstantValue(const Node& node) {
   const tf::TensorProto& proto = node.FindAttr("value")->tensor();
   EAGERD_ASSIGN_OR_RETURN(const PartialShape declared, ShapeFromProto(proto.tensor_shape()));
-  const StaticValue value = StaticValue::OfShape(declared);
+  StaticValue value = StaticValue::OfShape(declared);
   const std::optional<Shape> shape = value.shape();
   if (!shape) return InvalidArgument("a constant cannot have shape ", declared.ToString());
   const auto dtype = static_cast<DType>(proto.dtype());

@@ -7,6 +7,7 @@
 #include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "client/graph/node_types.h"
+#include "runtime/core/canonical_bytes.h"
 
 namespace eagerd {
 namespace {

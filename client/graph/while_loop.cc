@@ -3,6 +3,7 @@
 #include "absl/cleanup/cleanup.h"
 #include "client/graph/node_builder.h"
 #include "client/graph/to_function.h"
+#include "runtime/core/canonical_bytes.h"
 
 namespace eagerd {
 namespace {

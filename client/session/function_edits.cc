@@ -4,6 +4,7 @@
 
 #include "absl/strings/escaping.h"
 #include "client/graph/graph_library.h"
+#include "runtime/core/canonical_bytes.h"
 #include "runtime/core/tensor_encoding.h"
 #include "wire/sha256.h"
 

@@ -1,10 +1,8 @@
 #include "runtime/ops/function_library.h"
 
-#include <google/protobuf/io/coded_stream.h>
-#include <google/protobuf/io/zero_copy_stream_impl_lite.h>
-
 #include <algorithm>
 
+#include "runtime/core/canonical_bytes.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/ops/registry.h"
 
@@ -26,18 +24,6 @@ void AppendFunctionNames(const AttrMap& attrs, std::vector<std::string>& names) 
       std::ranges::for_each(*list, append);
     }
   }
-}
-
-// Plain serialisation puts map entries in any order.
-std::string CanonicalBytes(const tf::FunctionDef& def) {
-  std::string bytes;
-  {
-    google::protobuf::io::StringOutputStream sink(&bytes);
-    google::protobuf::io::CodedOutputStream stream(&sink);
-    stream.SetSerializationDeterministic(true);
-    def.SerializeToCodedStream(&stream);
-  }
-  return bytes;
 }
 
 std::set<std::string> MentionedIn(const tf::FunctionDef& def) {

@@ -53,11 +53,14 @@ def declared(pattern):
 
 
 def external_functions(headers):
-    """Those that c_api.h declares, with all that it includes, as a C compiler lists them."""
+    """Those that c_api.h declares, with all that it includes, and does not define inline."""
     with tempfile.NamedTemporaryFile("r") as listing:
         command = ["gcc", "-fsyntax-only", f"-I{headers}", "-aux-info", listing.name, "-xc", "-"]
         subprocess.run(command, input=b'#include "tensorflow/c/c_api.h"\n', check=True)
-        return set(re.findall(r"\bextern [^(]*\b(TF_\w+) \(", Path(listing.name).read_text()))
+        found = re.findall(
+            r"\*/ (extern|static) [^(]*\b(TF_\w+) \(", Path(listing.name).read_text()
+        )
+    return {name for _, name in found} - {name for kind, name in found if kind == "static"}
 
 
 def output_of(lines, headers):
