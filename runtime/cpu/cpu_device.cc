@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/cpu/cpu_stream.h"
+#include "runtime/cpu/direct.h"
 #include "runtime/cpu/host_allocator.h"
 #include "runtime/cpu/machine.h"
 #include "runtime/cpu/onednn.h"
@@ -26,11 +27,19 @@ class CpuDevice final : public Device {
   Status LoadPlugins(const PluginConfig& config) {
     const GemmLoops eigen = EigenGemmLoops(stream_.loops());
     const GemmLoops onednn = OneDnnGemmLoops(eigen);
+    const GemmLoops direct = DirectGemmLoops(stream_.loops(), onednn);
+    const auto make_onednn = [&] {
+      return MakeOneDnnPlugin(stream_, MakePatchDnnPlugin(stream_, onednn));
+    };
     PluginRegistry registry("cpu");
+    registry.Add(PluginKind::kBlas, "direct", [&] { return MakeBlasPlugin(stream_, direct); });
     registry.Add(PluginKind::kBlas, "onednn", [&] { return MakeBlasPlugin(stream_, onednn); });
     registry.Add(PluginKind::kBlas, "eigen", [&] { return MakeBlasPlugin(stream_, eigen); });
-    registry.Add(PluginKind::kDnn, "onednn",
-                 [&] { return MakeOneDnnPlugin(stream_, MakePatchDnnPlugin(stream_, onednn)); });
+    registry.Add(PluginKind::kDnn, "direct", [&]() -> StatusOr<std::unique_ptr<Plugin>> {
+      EAGERD_ASSIGN_OR_RETURN(std::unique_ptr<DnnPlugin> fallback, make_onednn());
+      return MakeDirectDnnPlugin(stream_, std::move(fallback));
+    });
+    registry.Add(PluginKind::kDnn, "onednn", make_onednn);
     registry.Add(PluginKind::kDnn, "eigen", [&] { return MakePatchDnnPlugin(stream_, eigen); });
     registry.Add(PluginKind::kFft, "eigen", [&] { return MakeEigenFftPlugin(stream_); });
     registry.Add(PluginKind::kRng, "philox", [&] { return MakePhiloxPlugin(stream_); });

@@ -58,6 +58,26 @@ struct GemmBlock {
 // May throw, for want of memory.
 using GemmLoop = void (*)(const GemmBlock& block);
 
+// A matrix whose rows lie anywhere, and may overlap, as an image's patches do. Row i is a run of
+// `run_length` floats from data + row_starts[i] + run_starts[j], for each j.
+struct ScatteredRows {
+  const float* data;
+  absl::Span<const int64_t> row_starts;
+  absl::Span<const int64_t> run_starts;
+  int64_t run_length;
+};
+
+// c = a * b, or += with `accumulate`. Both b and c have `n` columns. Nothing is empty.
+struct DirectProduct {
+  ScatteredRows a;
+  const float* b;
+  int64_t b_stride;
+  int64_t n;
+  float* c;
+  int64_t c_stride;
+  bool accumulate = false;
+};
+
 // Each handles the channels [begin, end) of one image.
 struct PoolLoops {
   void (*forward)(const WindowLayout& layout, int64_t begin, int64_t end, const void* input,
@@ -89,6 +109,9 @@ struct Loops {
   Table<Reduction, 4, ByDType<ReduceLoops>> reduce;
   ByDType<GemmLoop> gemm;
   ByDType<ChannelProductLoop> channel_products;
+  void (*direct_product)(const DirectProduct& product);
+  // Each row of `output` is the sum of that patch's runs, each times its row of `filter`.
+  void (*direct_depthwise)(const ScatteredRows& patches, const float* filter, float* output);
   Table<Pooling, 2, ByDType<PoolLoops>> pool;
   // Writes four words for each of `count` counts, from `offset` past `start`.
   void (*philox)(const RandomPosition& start, uint64_t offset, int64_t count, uint32_t* out);

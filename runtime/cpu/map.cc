@@ -36,14 +36,15 @@ double NanosecondsPerElement(const Instruction& instruction) {
     case Opcode::kAcosh:
     case Opcode::kAtanh:
     case Opcode::kAtan2:
-    case Opcode::kErfc:
     case Opcode::kLgamma:
       return 10;
     case Opcode::kPow:
     case Opcode::kMod:
     case Opcode::kFloorMod:
-    case Opcode::kErf:
       return 4;
+    case Opcode::kErf:
+    case Opcode::kErfc:
+      return instruction.dtype == DType::kFloat32 ? 0.5 : 10;
     case Opcode::kExp:
     case Opcode::kExpm1:
     case Opcode::kLog:

@@ -1,6 +1,7 @@
 #include <algorithm>
 
 #include "runtime/cpu/element_types.h"
+#include "runtime/cpu/forwarding_dnn.h"
 #include "runtime/cpu/onednn.h"
 #include "runtime/cpu/onednn_convolution.h"
 
@@ -33,17 +34,15 @@ bool IsOrdinary(ConvolutionTarget target, const WindowLayout& layout) {
          layout.batch * layout.height.input * layout.width.input <= kLargestTensor / channels;
 }
 
-class OneDnn final : public DnnPlugin {
+class OneDnn final : public ForwardingDnn {
  public:
   OneDnn(CpuStream& stream, std::unique_ptr<DnnPlugin> fallback)
-      : stream_(stream), fallback_(std::move(fallback)) {}
-
-  DTypeSet dtypes() const override { return fallback_->dtypes(); }
+      : ForwardingDnn(std::move(fallback)), stream_(stream) {}
 
   Status Convolve(const WindowLayout& layout, const Tensor& input, const Tensor& filter,
                   const Tensor& output) override {
     const Plan plan = PlanFor(ConvolutionTarget::kOutput, layout, output.dtype());
-    if (plan.full == nullptr) return fallback_->Convolve(layout, input, filter, output);
+    if (plan.full == nullptr) return ForwardingDnn::Convolve(layout, input, filter, output);
     return stream_.ComputeAs(DType::kFloat32, input, filter, output,
                              [&](auto& x, auto& w, auto& y) { return RunOnBatch(plan, x, w, y); });
   }
@@ -53,7 +52,7 @@ class OneDnn final : public DnnPlugin {
                                const Tensor& input_gradient) override {
     const Plan plan = PlanFor(ConvolutionTarget::kInput, layout, filter.dtype());
     if (plan.full == nullptr) {
-      return fallback_->ConvolveInputGradient(layout, filter, output_gradient, input_gradient);
+      return ForwardingDnn::ConvolveInputGradient(layout, filter, output_gradient, input_gradient);
     }
     return stream_.ComputeAs(DType::kFloat32, filter, output_gradient, input_gradient,
                              [&](auto& w, auto& y, auto& x) { return RunOnBatch(plan, x, w, y); });
@@ -64,7 +63,7 @@ class OneDnn final : public DnnPlugin {
                                 const Tensor& filter_gradient) override {
     const Plan plan = PlanFor(ConvolutionTarget::kFilter, layout, input.dtype());
     if (plan.full == nullptr) {
-      return fallback_->ConvolveFilterGradient(layout, input, output_gradient, filter_gradient);
+      return ForwardingDnn::ConvolveFilterGradient(layout, input, output_gradient, filter_gradient);
     }
     return stream_.ComputeAs(
         DType::kFloat32, input, output_gradient, filter_gradient, [&](auto& x, auto& y, auto& w) {
@@ -72,16 +71,6 @@ class OneDnn final : public DnnPlugin {
               stream_, plan.parts, plan.nanoseconds, w,
               [&](int64_t part, void* term) { return RunPart(plan, part, x, term, y); });
         });
-  }
-
-  Status Pool(Pooling pooling, const WindowLayout& layout, const Tensor& input,
-              const Tensor& output) override {
-    return fallback_->Pool(pooling, layout, input, output);
-  }
-
-  Status PoolGradient(Pooling pooling, const WindowLayout& layout, const Tensor& input,
-                      const Tensor& output_gradient, const Tensor& input_gradient) override {
-    return fallback_->PoolGradient(pooling, layout, input, output_gradient, input_gradient);
   }
 
  private:
@@ -133,7 +122,6 @@ class OneDnn final : public DnnPlugin {
   }
 
   CpuStream& stream_;
-  const std::unique_ptr<DnnPlugin> fallback_;
   OneDnnConvolutionCache cache_;
 };
 

@@ -22,10 +22,11 @@ constexpr DType ProductType(DType dtype) {
   return SizeOf(dtype) == 8 ? DType::kInt64 : DType::kInt32;
 }
 
-// For ThreadPool: roughly how long a matrix product takes.
+// For ThreadPool: roughly how long a matrix product takes. A thin one waits for memory.
 inline double NanosecondsToMultiply(int64_t m, int64_t n, int64_t k, DType dtype) {
   const double per_product = dtype == DType::kFloat32 ? 0.025 : 0.1;
-  return per_product * static_cast<double>(m) * static_cast<double>(n + 8) * static_cast<double>(k);
+  return per_product * static_cast<double>(m + 8) * static_cast<double>(n + 8) *
+         static_cast<double>(k);
 }
 
 inline double NanosecondsToConvolve(const WindowLayout& layout, DType dtype) {

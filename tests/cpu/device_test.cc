@@ -73,8 +73,8 @@ TEST(CpuDevice, OffersItsPlugins) {
     for (const PluginSlot& slot : device->plugins()) chosen.push_back(slot.id);
     return chosen;
   };
-  EXPECT_THAT(ids(""), ElementsAre("onednn", "onednn", "eigen", "philox"));
-  EXPECT_THAT(ids("cpu.blas=eigen"), ElementsAre("eigen", "onednn", "eigen", "philox"));
+  EXPECT_THAT(ids(""), ElementsAre("direct", "direct", "eigen", "philox"));
+  EXPECT_THAT(ids("cpu.blas=eigen"), ElementsAre("eigen", "direct", "eigen", "philox"));
   EXPECT_EQ(CreateCpuDevice({}, Must(PluginConfig::Parse("cpu.fft=onednn"))).status().code(),
             StatusCode::kNotFound);
 }
@@ -87,7 +87,7 @@ TEST(CpuDevice, RefusesAnAbsurdThreadCount) {
 }
 
 TEST(CpuDevice, StartsOnlyItsOwnThreadsAndLetsThemSleep) {
-  const std::unique_ptr<Device> device = Cpu({.threads = 3});
+  const std::unique_ptr<Device> device = Cpu({.threads = 3}, "cpu.blas=onednn,cpu.dnn=onednn");
   const size_t threads = StatesOfOtherThreads().size();
   RunAndCheckLargeWork(*device, 1);
   EXPECT_LE(StatesOfOtherThreads().size(), threads);
@@ -97,7 +97,8 @@ TEST(CpuDevice, StartsOnlyItsOwnThreadsAndLetsThemSleep) {
 }
 
 TEST(CpuDevice, ServesSeveralThreadsAtOnce) {
-  for (const char* plugins : {"", "cpu.blas=eigen,cpu.dnn=eigen"}) {
+  for (const char* plugins :
+       {"", "cpu.blas=onednn,cpu.dnn=onednn", "cpu.blas=eigen,cpu.dnn=eigen"}) {
     const std::unique_ptr<Device> device = Cpu({.threads = 3}, plugins);
     std::vector<std::jthread> sessions;
     for (int session = 1; session <= 4; ++session) {
@@ -128,13 +129,13 @@ TEST(CpuDevice, CountsWorkingSpaceAgainstItsLimit) {
   const std::unique_ptr<Device> device = Cpu({.memory_limit = 1000});
   const Tensor halves = Allocate(DType::kFloat16, {100, 100});
   const Tensor signal = Allocate(DType::kComplex64, {1000});
-  constexpr WindowAxis kAxis = {12, 3, 1, 1, 0, 0, 10};
+  constexpr WindowAxis kAxis = {10, 3, 1, 1, 1, 1, 10};
   for (const Status& status :
        {PluginOf<BlasPlugin>(*device).Gemm({1, 100, 100, 100}, halves, halves, halves),
         PluginOf<FftPlugin>(*device).Transform(1, false, signal,
                                                Allocate(DType::kComplex64, {1000})),
         PluginOf<DnnPlugin>(*device).Convolve({8, 16, 32, 1, kAxis, kAxis},
-                                              Filled({8, 12, 12, 16}, 1), Filled({3, 3, 16, 32}, 1),
+                                              Filled({8, 10, 10, 16}, 1), Filled({3, 3, 16, 32}, 1),
                                               Filled({8, 10, 10, 32}, 0))}) {
     EXPECT_EQ(status.code(), StatusCode::kResourceExhausted);
   }

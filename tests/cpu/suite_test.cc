@@ -26,6 +26,19 @@ std::vector<Subject> CpuSubjects() {
   return subjects;
 }
 
+// These differ from the others only in two plugins, and tests/cpu/CMakeLists.txt runs only those.
+std::vector<Subject> DirectSubjects() {
+  std::vector<Subject> subjects;
+  int threads = 1;
+  for (InstructionSet set : SupportedInstructionSets()) {
+    subjects.push_back(CpuSubject(NameOf(set), {.threads = threads++, .instruction_set = set},
+                                  "cpu.blas=direct,cpu.dnn=direct"));
+  }
+  return subjects;
+}
+
+INSTANTIATE_TEST_SUITE_P(Direct, DeviceSuite, testing::ValuesIn(DirectSubjects()),
+                         testing::PrintToStringParamName());
 INSTANTIATE_TEST_SUITE_P(Cpu, DeviceSuite, testing::ValuesIn(CpuSubjects()),
                          testing::PrintToStringParamName());
 

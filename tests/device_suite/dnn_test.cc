@@ -81,6 +81,10 @@ TEST_P(DeviceSuite, DnnConvolvesAndGivesGradients) {
       layouts.push_back({9, 1, 32, 1, Axis(28, 3), Axis(28, 3)});
       layouts.push_back({5, 64, 48, 1, Axis(12, 1), Axis(12, 1)});
       layouts.push_back({3, 3, 16, 1, Axis(30, 5, 2, 1, 1, 2), Axis(31, 7, 2, 1, 3, 3)});
+      // More weights than one packed block holds, and more pixels than one block of the result.
+      layouts.push_back({1, 70, 300, 1, Axis(3, 3, 1, 1, 1, 1), Axis(5, 3, 2, 1, 1, 1)});
+      layouts.push_back({3, 4, 18, 2, Axis(41, 2, 1, 1, 0, 1), Axis(43, 2, 1, 2, 2, 0)});
+      layouts.push_back({3, 5, 5, 5, Axis(41, 3, 1, 1, 1, 1), Axis(43, 2)});
       // oneDNN 2.6 crashes on these five, or gets them wrong.
       layouts.push_back({3, 48, 64, 1, Axis(3, 3, 1, 1, 1, 1), Axis(11, 8, 1, 1, 1, 6)});
       layouts.push_back({3, 59, 47, 1, Axis(7, 4, 8, 1, 1, 2), Axis(15, 9, 1, 1, 0, 8)});

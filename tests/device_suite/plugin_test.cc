@@ -35,6 +35,9 @@ TEST_P(DeviceSuite, BlasMultipliesMatrices) {
                                 {1, 37, 530, 130},
                                 {1, 2100, 3, 90},
                                 {1, 2, 2100, 500},
+                                {1, 7, 601, 530},
+                                {1, 13, 2100, 9},
+                                {1, 2100, 9, 5},
                                 {7, 60, 50, 100}}) {
         cases.insert(cases.end(), 4, large);
       }

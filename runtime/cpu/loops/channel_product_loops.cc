@@ -1,18 +1,10 @@
 // The inner loop of depthwise convolution and its gradients, vectorised over channels.
 #include <cstring>
 
-#include "runtime/cpu/loops/install.h"
+#include "runtime/cpu/loops/vector.h"
 
 namespace eagerd::cpu {
 namespace {
-
-#if defined(__AVX512F__)
-constexpr int kVectorBytes = 64;
-#elif defined(__AVX2__)
-constexpr int kVectorBytes = 32;
-#else
-constexpr int kVectorBytes = 16;
-#endif
 
 // Does the channels from `first` on in blocks of kCount vectors, whose sums stay in registers.
 // Returns the first channel that is left over.

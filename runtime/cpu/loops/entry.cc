@@ -21,6 +21,8 @@ Loops MakeLoops() {
   InstallReduceLoops(loops);
   InstallGemmLoops(loops);
   InstallChannelProductLoops(loops);
+  InstallDirectProductLoops(loops);
+  InstallDirectDepthwiseLoops(loops);
   InstallPoolLoops(loops);
   loops.philox = PhiloxLoop;
   return loops;

@@ -24,6 +24,8 @@ void InstallCopyLoops(Loops& loops);
 void InstallReduceLoops(Loops& loops);
 void InstallGemmLoops(Loops& loops);
 void InstallChannelProductLoops(Loops& loops);
+void InstallDirectProductLoops(Loops& loops);
+void InstallDirectDepthwiseLoops(Loops& loops);
 void InstallPoolLoops(Loops& loops);
 
 }  // namespace eagerd::cpu

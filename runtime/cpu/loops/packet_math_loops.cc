@@ -112,6 +112,58 @@ struct Cos {
   static Packet<float> Of(Packet<float> x) { return ei::pcos(x); }
 };
 
+// The coefficients are from the highest power down.
+template <size_t kCount>
+Packet<float> Polynomial(Packet<float> x, const double (&coefficients)[kCount]) {
+  Packet<float> sum = Splat<float>(coefficients[0]);
+  for (size_t i = 1; i < kCount; ++i) sum = ei::pmadd(sum, x, Splat<float>(coefficients[i]));
+  return sum;
+}
+
+// Eigen has no erfc for packets. With t = 2 / (2 + x), erfc(x) is exp(-x * x) * t times a smooth
+// function of t, which a polynomial interpolates at Chebyshev's points for x in [0, kLargest].
+struct Erfc {
+  using Functor = functors::Erfc;
+  static constexpr float kLargest = 9;  // The result is still a normal number.
+  static bool Covers(float x) { return x <= kLargest; }
+  static Packet<float> Of(Packet<float> x) {
+    const Packet<float> tail = OfMagnitude(ei::pabs(x));
+    return ei::pselect(ei::pcmp_lt(x, Splat<float>(0)), ei::psub(Splat<float>(2), tail), tail);
+  }
+
+  static Packet<float> OfMagnitude(Packet<float> magnitude) {
+    const Packet<float> two = Splat<float>(2);
+    const Packet<float> x = ei::pmin(magnitude, Splat<float>(kLargest));
+    const Packet<float> t = ei::pdiv(two, ei::padd(two, x));
+    const Packet<float> smooth = Polynomial(
+        ei::psub(t, Splat<float>(0.5)),
+        {0.029826547, -0.00689593328, -0.0755489348, 0.0520755213, 0.0981067588, -0.103520669,
+         -0.172055423, 0.145764233, 0.558943752, 0.687160723, 0.510791354});
+    // exp would magnify the rounding of the square. `high` has so few bits that its own is exact.
+    const Packet<float> high = ei::pand(x, ei::pset1frombits<Packet<float>>(0xfffff000U));
+    const Packet<float> square = ei::pmul(x, x);
+    const Packet<float> excess = ei::psub(ei::psub(square, ei::pmul(high, high)),
+                                          ei::pmul(ei::psub(x, high), ei::padd(x, high)));
+    const Packet<float> scale = ei::pmul(t, smooth);
+    return ei::pmul(ei::pexp(ei::pnegate(square)), ei::pmadd(scale, excess, scale));
+  }
+};
+
+// Below 1, where 1 - erfc(x) would cancel, a polynomial in x * x interpolates erf(x) / x.
+struct Erf {
+  using Functor = functors::Erf;
+  static bool Covers(float x) { return !functors::IsNan{}(x); }
+  static Packet<float> Of(Packet<float> x) {
+    const Packet<float> one = Splat<float>(1);
+    const Packet<float> magnitude = ei::pabs(x);
+    const Packet<float> slope =
+        Polynomial(ei::pmul(x, x), {7.87587508e-05, -0.000801686429, 0.00518908742, -0.026854212,
+                                    0.112835947, -0.376126267, 1.12837917});
+    return WithSignOf<float>(x, ei::pselect(ei::pcmp_lt(magnitude, one), ei::pmul(magnitude, slope),
+                                            ei::psub(one, Erfc::OfMagnitude(magnitude))));
+  }
+};
+
 // Works through a buffer, because `out` may be `in`, and so that the last elements are computed
 // just as the others are.
 template <typename Function, typename T>
@@ -162,6 +214,8 @@ void InstallPacketMathLoops(Loops& loops) {
   InstallLoopsOf<double>(loops, DType::kFloat64);
   loops.function[Opcode::kSin][DType::kFloat32] = PacketLoop<Sin, float>;
   loops.function[Opcode::kCos][DType::kFloat32] = PacketLoop<Cos, float>;
+  loops.function[Opcode::kErf][DType::kFloat32] = PacketLoop<Erf, float>;
+  loops.function[Opcode::kErfc][DType::kFloat32] = PacketLoop<Erfc, float>;
 }
 
 }  // namespace eagerd::cpu
