@@ -73,6 +73,10 @@ void AddServeFlags(CLI::App& command, ServeOptions& options) {
       ->type_name("SIZE")
       ->envname("EAGERD_WEIGHT_CACHE_LIMIT");
   command
+      .add_flag("--no-fusion", options.worker.no_fusion,
+                "Run the elementwise nodes of functions one by one")
+      ->envname("EAGERD_NO_FUSION");
+  command
       .add_flag("--insecure", options.insecure,
                 "Allow an address other than loopback, with no encryption or authentication")
       ->envname("EAGERD_INSECURE");

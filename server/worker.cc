@@ -80,6 +80,7 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
       options.cpu.threads > 0 ? options.cpu.threads : cpu::UsableProcessors(),
       options.weight_cache_limit);
   worker->data_directory_ = *std::move(data_directory);
+  worker->fuses_ = !options.no_fusion;
   return worker;
 }
 
@@ -112,7 +113,8 @@ SessionOptions Worker::NewSessionOptions() {
   return {.devices = devices(),
           .rendezvous = &rendezvous_,
           .spare_threads = &spare_threads_,
-          .data_directory = data_directory_.get()};
+          .data_directory = data_directory_.get(),
+          .fuses = fuses_};
 }
 
 v1::WorkerInfo Worker::Describe() const {

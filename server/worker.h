@@ -24,6 +24,7 @@ struct WorkerOptions {
   CpuOptions cpu;
   std::string data_directory;                // Empty if ops may reach no file.
   std::optional<size_t> weight_cache_limit;  // Unset: a quarter of the CPU's memory limit.
+  bool no_fusion = false;
 };
 
 // Thread-safe.
@@ -66,6 +67,7 @@ class Worker {
   DeviceList devices_;
   std::unique_ptr<WeightCache> weight_cache_;
   std::shared_ptr<const DataDirectory> data_directory_;
+  bool fuses_ = true;
   std::optional<TaskId> task_;
   RecentIds cancelled_tokens_;
   RendezvousTable rendezvous_;

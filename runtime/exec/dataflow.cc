@@ -55,9 +55,9 @@ Dataflow::Dataflow(const Program& program, absl::Span<Tensor> arguments)
 Dataflow::~Dataflow() = default;
 
 Dataflow::Task Dataflow::TakeReady() {
-  const Ready ready = ready_.top();
+  const Task task = PeekReady();
   ready_.pop();
-  return {ready.rank.second, ready.iteration};
+  return task;
 }
 
 absl::Span<Tensor> Dataflow::InputsOf(Task task) {

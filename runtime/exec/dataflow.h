@@ -30,6 +30,7 @@ class Dataflow {
   // Transfers first, since other tasks wait for them; then older iterations; then the graph's
   // order.
   Task TakeReady();
+  Task PeekReady() const { return {ready_.top().rank.second, ready_.top().iteration}; }
 
   // These hold until Finish.
   static absl::Span<Tensor> InputsOf(Task task);

@@ -25,6 +25,7 @@ struct SessionOptions {
   RendezvousTable* rendezvous = nullptr;
   SpareThreads* spare_threads = nullptr;
   const DataDirectory* data_directory = nullptr;  // Null if ops may reach no file.
+  bool fuses = true;                              // The elementwise nodes of functions.
   DeviceName task;  // The job, replica and task of the devices' names.
   bool allow_soft_placement = false;
   // A client that cannot be dialled has the function nodes of its task run here.

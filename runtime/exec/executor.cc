@@ -12,6 +12,8 @@ using Task = Dataflow::Task;
 
 // A node that takes this long repays the two thread switches of running it elsewhere.
 constexpr std::chrono::microseconds kSlowNode(500);
+// So many quick nodes take about as long.
+constexpr int kMostPassing = 2000;
 // Reading the clock costs as much as a small node does, so only some runs time theirs.
 constexpr uint32_t kRunsPerTiming = 16;
 // Beyond this, an error is not told of the calls around it: a status must fit in a gRPC trailer.
@@ -84,12 +86,12 @@ class Execution {
 
   StatusOr<Tensors> Run() {
     EAGERD_RETURN_IF_ERROR(caller_.cancellation.Check());
-    while (dataflow_.has_ready() || on_spare_threads_ > 0 || !receives_.empty()) {
-      if (!dataflow_.has_ready() || (mailbox_ != nullptr && mailbox_->has_mail())) {
+    while (HasWork() || on_spare_threads_ > 0 || !receives_.empty()) {
+      if (!HasWork() || (mailbox_ != nullptr && mailbox_->has_mail())) {
         EAGERD_RETURN_IF_ERROR(ReadMail());
         continue;
       }
-      const Task task = dataflow_.TakeReady();
+      const Task task = NextTask();
       EAGERD_RETURN_IF_ERROR(Blame(task, Start(task)));
       EAGERD_RETURN_IF_ERROR(caller_.cancellation.Check());
     }
@@ -108,8 +110,37 @@ class Execution {
 
  private:
   Status Blame(Task task, const Status& status) const {
-    if (status.ok() || status.message().size() > kLongestAnnotated) return status;
+    if (status.ok() || task.node->is_fused || status.message().size() > kLongestAnnotated) {
+      return status;
+    }
     return Annotate(status, Cat("function '", program_.name, "', node '", task.node->name, "'"));
+  }
+
+  bool HasWork() const { return dataflow_.has_ready() || waiting_.has_value(); }
+
+  // A slow node goes to a spare thread only if this one has enough to do meanwhile. Until that is
+  // clear, it waits, and quick nodes pass it.
+  Task NextTask() {
+    while (dataflow_.has_ready()) {
+      if (waiting_ && (IsSlow(dataflow_.PeekReady()) || ++passed_ > kMostPassing)) {
+        const Task slow = *std::exchange(waiting_, std::nullopt);
+        if (!TryOnSpareThread(slow)) return slow;
+      }
+      const Task task = dataflow_.TakeReady();
+      if (!IsSlow(task) || task.node->is_stateful || !HasSpareThreads()) return task;
+      waiting_ = task;
+      passed_ = 0;
+    }
+    return *std::exchange(waiting_, std::nullopt);
+  }
+
+  static bool IsSlow(Task task) {
+    return task.node->is_slow.load(std::memory_order_relaxed) && !Dataflow::IsDead(task);
+  }
+
+  bool HasSpareThreads() const {
+    const SpareThreads* const threads = environment_.options().spare_threads;
+    return threads != nullptr && threads->limit() > 0;
   }
 
   Status Start(Task task) {
@@ -118,9 +149,6 @@ class Execution {
     const bool is_dead = Dataflow::IsDead(task);
     // Transfers run even when dead, since the other end is waiting.
     if (node.role == NodeRole::kReceive) return StartReceive(task);
-    if (!is_dead && node.is_slow.load(std::memory_order_relaxed) && TryOnSpareThread(task)) {
-      return OkStatus();
-    }
     Tensors outputs(node.num_outputs);
     if (node.role == NodeRole::kSend) {
       EAGERD_RETURN_IF_ERROR(TransferOf(task).Send(caller_, Dataflow::PositionOf(task),
@@ -136,9 +164,8 @@ class Execution {
     const Program::Node& node = *task.node;
     switch (node.role) {
       case NodeRole::kCompute:
-        return times_nodes_ && !node.is_stateful
-                   ? RunTimed(node, caller_, inputs, outputs)
-                   : node.op->Run(caller_, node.name, inputs, outputs);
+        return times_nodes_ ? RunTimed(node, caller_, inputs, outputs)
+                            : node.op->Run(caller_, node.name, inputs, outputs);
       case NodeRole::kSwitch:
         return Switch(inputs, outputs);
       case NodeRole::kMerge:
@@ -188,7 +215,6 @@ class Execution {
 
   bool TryOnSpareThread(Task task) {
     SpareThreads* const threads = environment_.options().spare_threads;
-    if (threads == nullptr || !dataflow_.has_ready()) return false;
     const CallContext context = {spare_cancellation_, caller_.depth, caller_.step, caller_.op_id};
     const bool started = threads->TryRun([task, context, mailbox = mailbox()] {
       mailbox->Post(task, CatchExceptions([&]() -> StatusOr<Tensors> {
@@ -228,6 +254,8 @@ class Execution {
   Cancellation spare_cancellation_;
   Dataflow dataflow_;
   std::shared_ptr<Mailbox> mailbox_;
+  std::optional<Task> waiting_;  // A slow node that is ready.
+  int passed_ = 0;               // How many nodes have passed it.
   int on_spare_threads_ = 0;
   absl::flat_hash_map<std::pair<const Program::Node*, Dataflow::Iteration*>,
                       std::unique_ptr<Pending>>

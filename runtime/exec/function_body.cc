@@ -6,6 +6,7 @@
 #include "absl/random/random.h"
 #include "runtime/exec/component.h"
 #include "runtime/exec/executor.h"
+#include "runtime/exec/fusion.h"
 #include "runtime/exec/module.h"
 
 namespace eagerd {
@@ -71,12 +72,8 @@ StatusOr<std::shared_ptr<const FunctionBody>> FunctionBody::Create(
       body->peers_ = placer.peers();
     }
   }
-  EAGERD_ASSIGN_OR_RETURN(
-      body->program_,
-      Program::Compile(
-          graph, module.environment().host().allocator(),
-          [&](const Graph::Node& node) { return module.Prepare(node.op, node.placement); },
-          [&](const BoundOp& op) { return functions.IsStateful(op); }));
+  if (module.environment().options().fuses) FuseElementwiseNodes(graph);
+  EAGERD_ASSIGN_OR_RETURN(body->program_, module.Compile(graph));
   return body;
 }
 

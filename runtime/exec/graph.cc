@@ -103,6 +103,17 @@ Graph Graph::Of(const BoundOp& op) {
   return graph;
 }
 
+void Renumber(Graph& graph, const std::vector<int>& new_indices) {
+  const auto renumber = [&](int& index) {
+    if (index != Endpoint::kArguments) index = new_indices[index];
+  };
+  for (Graph::Node& node : graph.nodes) {
+    std::ranges::for_each(node.inputs, renumber, &Endpoint::node);
+    std::ranges::for_each(node.controls, renumber);
+  }
+  std::ranges::for_each(graph.results, renumber, &Endpoint::node);
+}
+
 Status AssignFrames(Graph& graph) { return FrameAssigner(graph).Run(); }
 
 int ResourceInputOf(const BoundOp& op) {

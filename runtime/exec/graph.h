@@ -46,6 +46,8 @@ struct Graph {
     int output_frame = 0;
     Placement placement;      // Set by PlaceGraph, as is the next.
     bool is_shipped = false;  // It is in the part that the task of `placement` runs.
+    // If set, the node runs this instead, with its inputs as the arguments. `op` is its last op.
+    std::shared_ptr<const Graph> fused;
   };
 
   // The nodes of one lowered loop, less those of the loops within it. Frame 0 is outside all loops.
@@ -70,6 +72,9 @@ struct Graph {
   std::vector<Endpoint> results;
   std::vector<Frame> frames = {Frame()};
 };
+
+// Makes every reference to node i one to node new_indices[i].
+void Renumber(Graph& graph, const std::vector<int>& new_indices);
 
 // Fills in the frames, and checks that every edge stays within one.
 Status AssignFrames(Graph& graph);

@@ -265,14 +265,7 @@ class Builder {
       new_indices[index] = static_cast<int>(graph_.nodes.size());
       graph_.nodes.push_back(std::move(*nodes_[index]));
     }
-    const auto renumber = [&](int& index) {
-      if (index != Endpoint::kArguments) index = new_indices[index];
-    };
-    for (Graph::Node& node : graph_.nodes) {
-      std::ranges::for_each(node.inputs, renumber, &Endpoint::node);
-      std::ranges::for_each(node.controls, renumber);
-    }
-    std::ranges::for_each(graph_.results, renumber, &Endpoint::node);
+    Renumber(graph_, new_indices);
   }
 
   const tf::FunctionDef& def_;

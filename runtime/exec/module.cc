@@ -3,8 +3,10 @@
 #include <algorithm>
 
 #include "runtime/exec/call_ops.h"
+#include "runtime/exec/fused_op.h"
 #include "runtime/exec/graph_builder.h"
 #include "runtime/exec/kernel_op.h"
+#include "runtime/exec/shortcuts.h"
 #include "runtime/exec/transfer_op.h"
 #include "runtime/kernels/builtin_kernels.h"
 
@@ -71,6 +73,18 @@ StatusOr<std::unique_ptr<PreparedOp>> Module::Prepare(const BoundOp& op,
   if (!placement.may_fall_back) return NoKernelError(op, *placement.device);
   Device& host = environment().host();
   return Prepare(op, {&host, environment().NameOf(host)});
+}
+
+StatusOr<std::unique_ptr<const Program>> Module::Compile(const Graph& graph) {
+  return Program::Compile(
+      graph, environment_->host().allocator(),
+      [this](const Graph::Node& node) -> StatusOr<std::unique_ptr<PreparedOp>> {
+        if (node.fused) return PrepareFused(*this, node.fused);
+        EAGERD_ASSIGN_OR_RETURN(std::unique_ptr<PreparedOp> op, Prepare(node.op, node.placement));
+        return node.placement.is_local() ? WithShortcut(std::move(op), *environment_)
+                                         : std::move(op);
+      },
+      [this](const BoundOp& op) { return functions_->IsStateful(op); });
 }
 
 StatusOr<PreparedFunction*> Module::Instantiate(const FunctionRef& reference,

@@ -23,6 +23,8 @@ class Module : public std::enable_shared_from_this<Module> {
 
   // Fails if the device has no kernel for the op.
   StatusOr<std::unique_ptr<PreparedOp>> Prepare(const BoundOp& op, const Placement& placement);
+  // Prepares the nodes of a graph that is placed, and is all of this task.
+  StatusOr<std::unique_ptr<const Program>> Compile(const Graph& graph);
   // The same one for the same arguments. The module owns it.
   StatusOr<PreparedFunction*> Instantiate(const FunctionRef& reference, const Placement& placement);
   // As FunctionSource::Import. The result has a module of its own.

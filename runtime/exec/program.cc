@@ -10,6 +10,8 @@ constexpr int64_t kMaxParallelIterations = 32;
 
 // Roughly, with its op and attributes.
 constexpr size_t kBytesPerNode = 1024;
+// It is kept in a graph, in a program and in a few plans.
+constexpr size_t kBytesPerFusedNode = 4 * kBytesPerNode;
 
 void MarkLastUses(std::vector<Program::Edge>& edges, size_t outputs) {
   std::vector<bool> used_later(outputs);
@@ -53,6 +55,7 @@ StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Al
         {frame.name, static_cast<size_t>(std::clamp<int64_t>(frame.parallel_iterations, 1,
                                                              kMaxParallelIterations))});
   }
+  size_t fused_nodes = 0;
   for (int index = 0; index < graph.nodes.size(); ++index) {
     const Graph::Node& source = graph.nodes[index];
     Node& node = program->nodes[index];
@@ -61,6 +64,8 @@ StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Al
     node.num_outputs = static_cast<int>(source.op.outputs().size());
     node.output_frame = source.output_frame;
     node.is_stateful = is_stateful(source.op);
+    node.is_fused = source.fused != nullptr;
+    if (node.is_fused) fused_nodes += source.fused->nodes.size();
     if (node.role > NodeRole::kTrigger) {
       StatusOr<std::unique_ptr<PreparedOp>> op = prepare(source);
       if (!op.ok()) return Annotate(op.status(), Cat("node '", node.name, "'"));
@@ -91,9 +96,10 @@ StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Al
   }
   for (const Node& node : program->nodes) edges += node.num_outputs;
   program->charge = MemoryCharge(host);
-  EAGERD_RETURN_IF_ERROR(program->charge.SetRoughly(
-      program->nodes.size() * kBytesPerNode + edges * (sizeof(Edge) + sizeof(Operand)),
-      kChargedAs));
+  EAGERD_RETURN_IF_ERROR(program->charge.SetRoughly(program->nodes.size() * kBytesPerNode +
+                                                        fused_nodes * kBytesPerFusedNode +
+                                                        edges * (sizeof(Edge) + sizeof(Operand)),
+                                                    kChargedAs));
   return program;
 }
 

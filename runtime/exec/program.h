@@ -37,6 +37,7 @@ struct Program {
     int output_frame = 0;
     bool is_invariant = false;  // An Enter whose value every iteration gets.
     bool is_stateful = false;
+    bool is_fused = false;  // Its errors already name the node within it that failed.
     mutable std::atomic<bool> is_slow = false;  // When it was last timed.
   };
 

@@ -16,6 +16,7 @@ class SpareThreads {
   explicit SpareThreads(int limit) : limit_(limit) {}
   ~SpareThreads();
 
+  size_t limit() const { return limit_; }
   // Returns false, having done nothing, if no thread is free. `work` must not throw.
   bool TryRun(std::function<void()> work);
 

@@ -182,8 +182,8 @@ TEST_F(ControlFlowTest, BuffersGoAtTheirLastUse) {
   EXPECT_EQ(Largest(Op(context_, callee, {Ints({}, {5}), Large()}).Run()), -2);
 }
 
-// The loop comes first and has four billion steps, so the check can fail only beside it. Its
-// failure then has to stop the loop.
+// The first loop has four billion steps, so the check after the second can fail only beside it.
+// That failure then has to stop the first.
 TEST_F(ControlFlowTest, ASlowNodeRunsBesideTheOthers) {
   const WorkerProcess worker({"--cpu-threads=2"});
   owner_ = NewContext({.workers = {worker.address()}});
@@ -193,7 +193,9 @@ TEST_F(ControlFlowTest, ASlowNodeRunsBesideTheOthers) {
              .Arg("n", "INT32")
              .Arg("x", "FLOAT")
              .Node("loop", "count_down", {"n", "x"})
-             .Node("check", "EnsureShape", {"x"})
+             .Int32("steps", 20'000)
+             .Node("other", "count_down", {"steps:output:0", "x"})
+             .Node("check", "EnsureShape", {"other:result0:0"})
              .Attr("shape", "shape {}")
              .Node("sum", "AddV2", {"loop:result0:0", "check:output:0"})
              .Result("FLOAT", "sum:z:0"));
