@@ -1,4 +1,4 @@
-"""Runs workloads.c against eagerd and against TensorFlow, in turn, and prints the ratios.
+"""Runs the same C programs against eagerd and against TensorFlow, in turn, and prints the ratios.
 
 scripts/bench starts it, in a Python that has TensorFlow.
 """
@@ -19,8 +19,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from tests.interop import tensorflow_install
+from tests.models import exported
 
 ROOT = Path(__file__).resolve().parents[2]
+BUILD = ROOT / "build"
 # No GPU on either side, so that they use the same device.
 ENVIRONMENT = os.environ | {
     "EAGERD_TARGET": "",
@@ -37,7 +39,7 @@ tf.distribute.Server({"worker": [sys.argv[1]]}, job_name="worker", task_index=0)
 class Row:
     key: str
     title: str
-    target: float | None = None  # The least ratio to remote TensorFlow.
+    target: float | None = None  # The least ratio to TensorFlow.
     is_size: bool = False
 
 
@@ -56,6 +58,14 @@ ROWS = [
     Row("library_size", "Client library on disk", is_size=True),
 ]
 MAX_LIBRARY_BYTES = 20e6
+# These are compared with TensorFlow in the client's own process.
+MODEL_ROWS = [
+    Row("mobilenet_v3_small", "MobileNetV3Small", 1),
+    Row("mobilenet_v3_large", "MobileNetV3Large", 1),
+    Row("resnet50", "ResNet50", 1),
+    Row("transformer", "Transformer encoder", 1),
+]
+WARM_UP_RUNS, TIMED_RUNS = 10, 41
 
 
 @dataclass
@@ -124,6 +134,18 @@ def run_round(contender: Contender) -> None:
                     contender.samples[key].append(float(value))
 
 
+def run_model(contender: Contender, model: exported.Model) -> None:
+    runs = WARM_UP_RUNS + TIMED_RUNS
+    with running_worker(contender) as address:
+        result = model.run(
+            contender.client, runs, ENVIRONMENT | {"EAGERD_TARGET": "".join(address)}
+        )
+    error = exported.relative_error(result.outputs, model.keras_outputs(runs))
+    if error >= exported.TOLERANCE:
+        sys.exit(f"{contender.client.name} gets {model.name} wrong, by {error:.2g} of a value")
+    contender.samples[model.name].append(statistics.median(result.seconds[WARM_UP_RUNS:]))
+
+
 def format_amount(row: Row, amount: float | None) -> str:
     if amount is None:
         return ""
@@ -135,76 +157,117 @@ def format_amount(row: Row, amount: float | None) -> str:
     return f"{amount * scale:.3g} {unit}"
 
 
-def print_table(ours: Contender, remote: Contender, local: Contender, mixed: Contender) -> None:
-    lines = [["Work", "eagerd", "TensorFlow remote", "Ratio", "Target", "TensorFlow local"]]
-    lines[0].append("libeagerd, stock worker")
-    for row in ROWS:
-        mine = statistics.median(ours.samples[row.key])
-        theirs = statistics.median(remote.samples[row.key])
-        target, met = "", True
-        if row.target is not None:
-            target, met = f"{row.target:g}x", theirs / mine >= row.target
-        elif row.key == "library_size":
-            target, met = f"< {MAX_LIBRARY_BYTES / 1e6:g} MB", mine < MAX_LIBRARY_BYTES
-        lines.append(
-            [
-                row.title,
-                format_amount(row, mine),
-                format_amount(row, theirs),
-                f"{theirs / mine:.3g}x",
-                target + ("" if met else " MISSED"),
-                format_amount(row, local.median(row.key)),
-                "" if row.key.startswith("worker_") else format_amount(row, mixed.median(row.key)),
-            ]
-        )
+def verdict(row: Row, ratio: float) -> str:
+    if row.target is None:
+        return ""
+    return f"{row.target:g}x" + ("" if ratio >= row.target else " MISSED")
+
+
+def print_lines(lines: list[list[str]]) -> None:
+    print()
     widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
     lines.insert(1, ["-" * width for width in widths])
     for line in lines:
         print("| " + " | ".join(map(str.ljust, line, widths)) + " |")
 
 
+def print_table(ours: Contender, remote: Contender, local: Contender, mixed: Contender) -> None:
+    lines = [["Work", "eagerd", "TensorFlow remote", "Ratio", "Target", "TensorFlow local"]]
+    lines[0].append("libeagerd, stock worker")
+    for row in ROWS:
+        mine = statistics.median(ours.samples[row.key])
+        theirs = statistics.median(remote.samples[row.key])
+        target = verdict(row, theirs / mine)
+        if row.key == "library_size":
+            target = f"< {MAX_LIBRARY_BYTES / 1e6:g} MB"
+            target += "" if mine < MAX_LIBRARY_BYTES else " MISSED"
+        lines.append(
+            [
+                row.title,
+                format_amount(row, mine),
+                format_amount(row, theirs),
+                f"{theirs / mine:.3g}x",
+                target,
+                format_amount(row, local.median(row.key)),
+                "" if row.key.startswith("worker_") else format_amount(row, mixed.median(row.key)),
+            ]
+        )
+    print_lines(lines)
+
+
+def print_model_table(ours: Contender, local: Contender) -> None:
+    lines = [["Model, batch of 1", "eagerd", "TensorFlow local", "Ratio", "Target"]]
+    for row in MODEL_ROWS:
+        mine, theirs = (statistics.median(side.samples[row.key]) for side in (ours, local))
+        amounts = [format_amount(row, mine), format_amount(row, theirs)]
+        lines.append([row.title, *amounts, f"{theirs / mine:.3g}x", verdict(row, theirs / mine)])
+    print_lines(lines)
+
+
+def eagerd_command(address: str) -> list[str]:
+    return [str(BUILD / "bin/eagerd"), "serve", "--listen", address]
+
+
+def stock_command(address: str) -> list[str]:
+    return [sys.executable, "-c", STOCK_WORKER, address]
+
+
+def compare_ops(rounds: int, scratch: Path) -> None:
+    stock_client = scratch / "workloads-tensorflow"
+    sources = [ROOT / "tests/bench/workloads.c", ROOT / "examples/eager.c"]
+    tensorflow_install.compile_c(sources, tensorflow_install.libraries(), stock_client)
+    ours = Contender(BUILD / "tests/bin/workloads", eagerd_command)
+    remote = Contender(stock_client, stock_command)
+    local = Contender(stock_client, None)
+    mixed = Contender(ours.client, stock_command)
+
+    stripped = scratch / "stripped.so"
+    for contender, libraries in (
+        (ours, [BUILD / "lib/libeagerd.so"]),
+        (remote, tensorflow_install.libraries()),
+    ):
+        size = 0
+        for library in libraries:
+            subprocess.run(["strip", "-o", str(stripped), str(library)], check=True)
+            size += stripped.stat().st_size
+        contender.samples["library_size"].append(size)
+
+    for turn in range(rounds):
+        print(f"ops: round {turn + 1} of {rounds}", file=sys.stderr)
+        for contender in (ours, remote, local, mixed):
+            run_round(contender)
+    print_table(ours, remote, local, mixed)
+
+
+def compare_models(rounds: int, scratch: Path) -> None:
+    models = exported.models()
+    ours = Contender(BUILD / "tests/bin/infer", eagerd_command)
+    local = Contender(exported.build_with_tensorflow(scratch), None)
+    for turn in range(rounds):
+        print(f"models: round {turn + 1} of {rounds}", file=sys.stderr)
+        for row in MODEL_ROWS:
+            for contender in (ours, local):
+                run_model(contender, models[row.key])
+    print_model_table(ours, local)
+
+
 def main() -> None:
+    parts = {"ops": compare_ops, "models": compare_models}
     parser = argparse.ArgumentParser(
         prog="scripts/bench", description="Compares eagerd with TensorFlow."
     )
     parser.add_argument("--rounds", type=int, default=5, help="turns for each side (default 5)")
-    rounds = max(1, parser.parse_args().rounds)
-    build = ROOT / "build"
-
-    with tempfile.TemporaryDirectory() as scratch:
-        stock_client = Path(scratch, "workloads-tensorflow")
-        sources = [ROOT / "tests/bench/workloads.c", ROOT / "examples/eager.c"]
-        tensorflow_install.compile_c(sources, tensorflow_install.libraries(), stock_client)
-        ours = Contender(
-            build / "tests/bin/workloads",
-            lambda address: [str(build / "bin/eagerd"), "serve", "--listen", address],
-        )
-        remote = Contender(
-            stock_client, lambda address: [sys.executable, "-c", STOCK_WORKER, address]
-        )
-        local = Contender(stock_client, None)
-        mixed = Contender(ours.client, remote.worker_command)
-
-        stripped = Path(scratch, "stripped.so")
-        for contender, libraries in (
-            (ours, [build / "lib/libeagerd.so"]),
-            (remote, tensorflow_install.libraries()),
-        ):
-            size = 0
-            for library in libraries:
-                subprocess.run(["strip", "-o", str(stripped), str(library)], check=True)
-                size += stripped.stat().st_size
-            contender.samples["library_size"].append(size)
-
-        for turn in range(rounds):
-            print(f"round {turn + 1} of {rounds}", file=sys.stderr)
-            for contender in (ours, remote, local, mixed):
-                run_round(contender)
+    parser.add_argument("--only", choices=parts, help="one of the two tables")
+    arguments = parser.parse_args()
+    rounds = max(1, arguments.rounds)
 
     version = importlib.metadata.version(tensorflow_install.distribution())
     cores = len(os.sched_getaffinity(0))
-    print(f"Medians of {rounds} rounds over loopback TCP; {cores} cores; TensorFlow {version}\n")
-    print_table(ours, remote, local, mixed)
+    print(f"Medians of {rounds} rounds over loopback TCP; {cores} cores; TensorFlow {version}")
+    with tempfile.TemporaryDirectory() as scratch:
+        for name, compare in parts.items():
+            if arguments.only in (None, name):
+                compare(rounds, Path(scratch))
 
 
 if __name__ == "__main__":
