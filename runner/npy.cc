@@ -89,7 +89,7 @@ StatusOr<Header> ParseHeader(const std::string& text) {
 StatusOr<Header> TakeHeader(std::string_view& bytes) {
   if (bytes.starts_with("PK")) return InvalidArgument("it is an .npz archive, not an .npy file");
   if (!bytes.starts_with(kMagic)) return InvalidArgument("it is not an .npy file");
-  const Status cut_short = InvalidArgument("it ends within its header");
+  Status cut_short = InvalidArgument("it ends within its header");
   bytes.remove_prefix(kMagic.size());
   if (bytes.size() < 2 + sizeof(uint32_t)) return cut_short;
   const int version = static_cast<uint8_t>(bytes[0]);

@@ -34,8 +34,7 @@ StatusOr<FunctionRef> AddFunction(const LoopPart& part, const std::string& name,
   for (const Function* callee : part.graph->library().CalledBy(def)) {
     *library.add_function() = callee->def;
   }
-  const FunctionRef function = {
-      Cat(name, "_", absl::Hex(std::hash<std::string>()(CanonicalBytes(def))))};
+  FunctionRef function = {Cat(name, "_", absl::Hex(std::hash<std::string>()(CanonicalBytes(def))))};
   def.mutable_signature()->set_name(function.name);
   *library.add_function() = std::move(def);
   return function;

@@ -7,8 +7,8 @@ import numpy as np
 import tensorflow as tf
 
 from tests.dropin.gradient_cases import cases
-from tests.dropin.running import GraphSession
-from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED, Port, StatusError, ours
+from tests.dropin.running import GraphSession, with_status
+from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED, Port, ours
 from tests.graph.graphs import Graph, GraphTest, ports, traced
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -24,16 +24,10 @@ def find(g, names):
 def gradients(g, ys, xs, seeds=None, prefix=None):
     """By name. None where there is no gradient."""
     api, results = g.api, (Port * len(xs))()
-    status = api.NewStatus()
-    arguments = [find(g, ys), len(ys), find(g, xs), len(xs), seeds and find(g, seeds), status]
-    if prefix is None:
-        api.AddGradients(g.c, *arguments, results)
-    else:
-        api.AddGradientsWithPrefix(g.c, prefix, *arguments, results)
-    error = StatusError(api.GetCode(status), api.Message(status).decode())
-    api.DeleteStatus(status)
-    if error.code:
-        raise error
+    add = api.AddGradients if prefix is None else api.AddGradientsWithPrefix
+    arguments = [g.c] if prefix is None else [g.c, prefix]
+    arguments += [find(g, ys), len(ys), find(g, xs), len(xs), seeds and find(g, seeds)]
+    with_status(api, lambda status: add(*arguments, status, results))
     return [g.spell(result) if result.oper else None for result in results]
 
 
@@ -238,6 +232,18 @@ class BehaviourTest(GraphTest):
                 self.assert_fails(code, text, lambda a=arguments: gradients(g, *a))
                 self.assertEqual(g.describe(), before)
         self.assertRegex(gradients(g, ["y"], ["x"])[0], "^gradients/")
+
+    def test_null_arguments(self):
+        g = sample(Graph(ours()))
+        y, x, result = find(g, ["y"]), find(g, ["x"]), (Port * 1)()
+
+        def add(graph, ys, xs, results):
+            with_status(g.api, lambda s: g.api.AddGradients(graph, ys, 1, xs, 1, None, s, results))
+
+        for index in range(4):
+            arguments = [g.c, y, x, result]
+            arguments[index] = None
+            self.assert_fails(INVALID_ARGUMENT, "NULL", lambda given=arguments: add(*given))
 
     def test_a_long_chain(self):
         g = Graph(ours())

@@ -6,8 +6,8 @@ from ctypes import POINTER, byref, c_char_p, c_int, c_void_p
 import numpy as np
 import tensorflow as tf
 
-from tests.dropin.running import GraphSession
-from tests.graph.api import INVALID_ARGUMENT, Port, StatusError, ours, theirs
+from tests.dropin.running import GraphSession, with_status
+from tests.graph.api import INVALID_ARGUMENT, Port, ours, theirs
 from tests.graph.graphs import FLOAT, INT32, AttrValue, Graph, GraphTest, port, ports, shape_attr
 
 
@@ -32,16 +32,6 @@ class Part(Graph):
 
     def __del__(self):
         pass
-
-
-def with_status(api, call):
-    status = api.NewStatus()
-    result = call(c_void_p(status))
-    error = StatusError(api.GetCode(status), api.Message(status).decode())
-    api.DeleteStatus(status)
-    if error.code:
-        raise error
-    return result
 
 
 def start(g, inputs):
@@ -208,3 +198,14 @@ class LoopsTest(GraphTest):
             g.api.AbortWhile(each)
         self.assert_fails(INVALID_ARGUMENT, "used up", lambda: finish(g.api, params))
         self.assertEqual(g.export(), before)
+
+    def test_null_arguments(self):
+        g = Graph(ours())
+        api, zero = g.api, g.const("zero", 0)
+        for action in [
+            lambda: start(Part(api, None), [zero]),
+            lambda: start(g, [None]),
+            lambda: with_status(api, lambda s: api.FinishWhile(None, s, ports([None]))),
+            lambda: with_status(api, lambda s: api.FinishWhile(byref(start(g, [zero])), s, None)),
+        ]:
+            self.assert_fails(INVALID_ARGUMENT, "NULL", action)
