@@ -26,6 +26,11 @@ def _wide(x: Any) -> Any:
     return x * 20 - 10
 
 
+def _zeroed(x: Any) -> Any:
+    """Zeros, which tie, with the gradient of x."""
+    return x - tf.stop_gradient(x)
+
+
 def _elementwise() -> Iterator[Case]:
     for name in UNARY.split():
         yield lambda x, name=name: op(name, _wide(x) if "elu" in name else x - 0.5), [[2, 3, 4]]
@@ -41,7 +46,8 @@ def _elementwise() -> Iterator[Case]:
     yield lambda x: x * (_wide(x) // 3), [[5]]
     yield lambda x, y: tf.pow(x - 0.5, y * 0 + 2), [[6], []]
     yield lambda x, y: tf.math.divide_no_nan(x, y * [0, 1]), [[2], [2]]
-    yield lambda x: tf.maximum(x, x * 1) + tf.minimum(x * 1, x), [[3]]
+    for name in ["Maximum", "Minimum"]:
+        yield lambda x, y, name=name: op(name, _zeroed(x), _zeroed(y)), [[3], [3]]
     yield lambda x, y: tf.add_n([x, y, x]), [[3], [3]]
     yield lambda x, low, high: op("ClipByValue", x, low / 2, high / 2 + 0.5), [[20], [20], [20]]
     yield lambda x, low: op("ClipByValue", x, low / 2, 0.6), [[20], []]
@@ -62,7 +68,7 @@ def _reductions() -> Iterator[Case]:
             yield partial(op, name, axis=axes, keep_dims=keep), [[2, 3, 4]]
     yield tf.reduce_sum, [[]]
     yield lambda x: tf.reduce_mean(x, 1), [[0, 3]]
-    yield lambda x: tf.reduce_max(x * 0 + x[0], 0), [[3]]
+    yield lambda x: tf.reduce_max(_zeroed(x), 0), [[3]]
     yield lambda x: tf.reduce_prod(x - tf.stop_gradient(x) * np.tri(3, 3, -1), 1), [[3, 3]]
     for exclusive, reverse in itertools.product([False, True], repeat=2):
         yield partial(tf.cumsum, axis=1, exclusive=exclusive, reverse=reverse), [[2, 4]]
