@@ -50,7 +50,7 @@ class Library:
             self.StringCopy(data + index * _STRING_BYTES, text, len(text))
         return tensor
 
-    def take_value(self, tensor: int) -> Any:
+    def take_value(self, tensor: int | None) -> Any:
         """A resource stays a tensor."""
         dtype = tf.as_dtype(self.TensorType(tensor))
         if dtype == tf.resource:

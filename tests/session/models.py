@@ -97,9 +97,7 @@ def version_1(folder: Path, init_key: str = "main_op") -> None:
             bias = v1.get_variable("bias", initializer=weights(1, WIDTH))
             parts = v1.fixed_size_partitioner(3)
             start = v1.random_normal_initializer(stddev=0.1, seed=2)
-            matrix = v1.get_variable(
-                "matrix", [WIDTH, WIDTH], initializer=start, partitioner=parts
-            )
+            matrix = v1.get_variable("matrix", [WIDTH, WIDTH], initializer=start, partitioner=parts)
             scale = v1.get_local_variable("scale", initializer=2.0)
         ids = vocabulary(folder, "words.txt", b"a\nb\nc\n").lookup(words)
         return {"x": x, "words": words}, {"y": (x @ matrix + bias) * scale, "ids": ids}

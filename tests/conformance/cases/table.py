@@ -223,7 +223,7 @@ def record_text_files(cases: Cases) -> None:
         file = text_file(cases, b"a,1\nb,2.5\na,1")
         cases.exact(op, table, file, key_index=0, value_index=1, delimiter=",")
         cases.exact("LookupTableFindV2", table, words, floats(-1))
-    for text, options in [
+    faults: list[tuple[bytes, dict[str, Any]]] = [
         (b"a\t1\n\nb\t2", {}),
         (b"a\t1\nb", {}),
         (b"a\tx", {}),
@@ -231,7 +231,8 @@ def record_text_files(cases: Cases) -> None:
         (b"a\t1", {"vocab_size": 2}),
         (b"a\t1", {"vocab_size": 0}),
         (b"a\t1", {"delimiter": ""}),
-    ]:
+    ]
+    for text, options in faults:
         with cases.program():
             table = anonymous(cases, STRING, I64)
             cases.fails(op, table, text_file(cases, text), key_index=0, value_index=1, **options)
