@@ -40,10 +40,11 @@ class GraphSession::Running {
 
   // Returns the token for the call. As in TensorFlow, building the step does not count as time.
   StatusOr<uint64_t> Arm(std::chrono::milliseconds timeout) {
-    const StatusOr<uint64_t> token = cancellation_->Enlist(*session_.cluster_->workers().front());
+    StatusOr<uint64_t> token = cancellation_->Enlist(*session_.cluster_->workers().front());
     if (!token.ok()) return Closed();
     timeout_ = std::min(timeout, kLongestTimeout);
-    if (timeout_.count() > 0) timer_ = std::jthread([this](std::stop_token stop) { Watch(stop); });
+    if (timeout_.count() > 0)
+      timer_ = std::jthread([this](const std::stop_token& stop) { Watch(stop); });
     return token;
   }
 
@@ -108,7 +109,7 @@ StatusOr<HandleList> GraphSession::Run(const StepSpec& spec, absl::Span<const Ha
   StatusOr<HandleList> results =
       Call(*step.function, feeds, token, options.trace_level() > 0 ? metadata : nullptr);
   if (results.ok()) return results;
-  const Status failure = running.Explain(results.status());
+  Status failure = running.Explain(results.status());
   if (step.excuse.empty()) return failure;
   return Status(failure.code(), Cat(failure.message(), " (reading was left to the worker, since ",
                                     step.excuse, ")"));

@@ -27,11 +27,12 @@ StatusOr<bool> AddReceiptIfNeeded(tf::FunctionDef& def) {
 
 StatusOr<std::shared_ptr<const RemoteFunction>> RemoteFunction::Create(
     const Site& site, tf::FunctionDef def, absl::Span<const tf::FunctionDef> callees) {
-  const std::shared_ptr<RemoteFunction> function(new RemoteFunction(site.device));
+  std::shared_ptr<RemoteFunction> function(new RemoteFunction(site.device));
   EAGERD_ASSIGN_OR_RETURN(function->has_receipt_, AddReceiptIfNeeded(def));
   EAGERD_RETURN_IF_ERROR(NameByContent(def));
   EAGERD_ASSIGN_OR_RETURN(const OpSchema schema, SchemaFromOpDef(def.signature(), HeapAllocator()));
   std::vector<DType> argument_types;
+  argument_types.reserve(schema.inputs.size());
   for (const ArgSchema& argument : schema.inputs) argument_types.push_back(argument.type.fixed);
   EAGERD_ASSIGN_OR_RETURN(const BoundOp call, BoundOp::Bind(schema, {}, argument_types));
   for (const Operand& result : call.outputs()) function->result_types_.push_back(result.dtype);

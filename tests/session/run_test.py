@@ -9,7 +9,7 @@ from unittest import mock
 import numpy as np
 import tensorflow as tf
 
-from tests.graph.api import Port, c_array, lend
+from tests.graph.api import Port, c_array, c_type, lend, prototypes
 from tests.interop import cluster
 from tests.session import comparison
 from tests.session.api import EAGERD, TENSORFLOW
@@ -190,6 +190,15 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
                 session.run(["y"], {"x": ctypes.c_void_p()})
             with self.assertRaisesRegex(tf.errors.InvalidArgumentError, "must be empty"):
                 session.run(["large"], metadata=lend(b"full"))
+
+    def test_null_arguments(self):
+        functions = prototypes("c_api_session.h")
+        self.assertIn("TF_Run", functions)
+        for name, (_, parameters) in functions.items():
+            nulls = [c_type(kind)() for kind in parameters if kind != "TF_Status*"]
+            result = outcome(getattr(EAGERD, name.removeprefix("TF_")), *nulls)
+            if "TF_Status*" in parameters and not name.startswith("TF_Delete"):
+                self.assertEqual(result, "InvalidArgumentError", name)
 
     def test_the_target_wins_over_the_variable(self):
         nobody = cluster.free_address()
