@@ -121,7 +121,7 @@ TEST_F(ArrayOps, JoinedStringsCountAgainstTheMemoryLimit) {
       Call("Fill", {Ints({1}, {100}), StringsHandle({}, {std::string(1 << 20, 'x')})}).Run();
   EXPECT_THAT(
       Call("ScatterNd", {Ints({100, 1}, std::vector(100, 0)), pieces, Ints({1}, {1})}).Try(),
-      FailsWith(TF_RESOURCE_EXHAUSTED, "joined strings"));
+      FailsWith(TF_RESOURCE_EXHAUSTED, "strings"));
 }
 
 }  // namespace

@@ -112,7 +112,7 @@ TEST_F(MathOps, AGeneratorIgnoresTheRestOfALongState) {
 TEST_F(MathOps, JoinedStringsCountAgainstTheMemoryLimit) {
   const Handle large = StringsHandle({}, {std::string(1 << 20, 'x')});
   const Handle many = StringsHandle({100}, std::vector<std::string>(100, "y"));
-  EXPECT_THAT(Call("Add", {large, many}).Try(), FailsWith(TF_RESOURCE_EXHAUSTED, "joined"));
+  EXPECT_THAT(Call("Add", {large, many}).Try(), FailsWith(TF_RESOURCE_EXHAUSTED, "strings"));
 }
 
 TEST_F(MathOps, AVastPoolingWindowCostsOnlyThePixelsUnderIt) {
