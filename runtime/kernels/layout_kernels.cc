@@ -60,13 +60,20 @@ View Interior(View outer, const Shape& inner, const Tensor& margins, int first_a
 
 Status Pad(KernelContext& context) {
   const Tensor& input = context.input(0);
-  const Tensor& output = context.output(0);
-  if (output.num_elements() > input.num_elements()) {
-    EAGERD_RETURN_IF_ERROR(context.num_inputs() > 2
-                               ? context.stream().Copy(context.input(2), output)
-                               : context.FillZero(output));
+  View rest = context.output(0);
+  for (int axis = 0; axis < rest.rank(); ++axis) {
+    const int64_t begin = context.input(1).IntAt(2 * axis);
+    const int64_t end = begin + input.shape().dim(axis);
+    for (const View& margin :
+         {rest.Slice(axis, 0, begin), rest.Slice(axis, end, rest.dims[axis] - end)}) {
+      if (margin.num_elements() == 0) continue;
+      EAGERD_RETURN_IF_ERROR(context.num_inputs() > 2
+                                 ? context.stream().Copy(context.input(2), margin)
+                                 : context.FillZero(margin));
+    }
+    rest = rest.Slice(axis, begin, end - begin);
   }
-  return context.stream().Copy(input, Interior(output, input.shape(), context.input(1), 0));
+  return context.stream().Copy(input, rest);
 }
 
 struct Reflection {
