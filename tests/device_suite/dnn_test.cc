@@ -103,6 +103,13 @@ TEST_P(DeviceSuite, DnnConvolvesAndGivesGradients) {
                          groups, RandomAxis(true, random_), RandomAxis(true, random_)});
       if (most == 4 && i % 3 == 0) layouts.back().depth = RandomAxis(true, random_);
     }
+    // Enough filters in a group to fill vectors, with a remainder.
+    for (int i = 0; i < (dtype == DType::kFloat32 ? 30 : 0); ++i) {
+      const int64_t groups = 1 + i % 2;
+      layouts.push_back({Between(1, 2), groups * Between(1, 3), groups * Between(8, 40), groups,
+                         RandomAxis(true, random_), RandomAxis(true, random_)});
+      if (i % 5 == 0) layouts.back().depth = RandomAxis(true, random_);
+    }
     // Depthwise, with channels for wide and narrow vectors and a remainder.
     for (int i = 0; i < (dtype == DType::kFloat32 ? 40 : 3); ++i) {
       const int64_t channels = Between(2, i % 4 == 0 ? 100 : 20);
