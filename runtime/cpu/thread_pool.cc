@@ -19,6 +19,9 @@ constexpr double kShortestPartNanoseconds = 20'000;
 constexpr int64_t kPartsPerThread = 4;
 // About what sleeping and waking cost. Spinning longer would starve the threads that do I/O.
 constexpr std::chrono::microseconds kLongestSpin(40);
+// A model's large ops have stretches of small ones between them, which a helper should stay awake
+// through. Meanwhile it gives way to any other thread.
+constexpr std::chrono::microseconds kLongestWatch(250);
 
 template <typename Condition>
 void SpinBriefly(const Condition& is_met) {
@@ -28,6 +31,12 @@ void SpinBriefly(const Condition& is_met) {
     __builtin_ia32_pause();
 #endif
   }
+}
+
+void Watch(const std::atomic<bool>& flag) {
+  SpinBriefly([&] { return flag.load(); });
+  const auto deadline = std::chrono::steady_clock::now() + kLongestWatch;
+  while (!flag && std::chrono::steady_clock::now() < deadline) std::this_thread::yield();
 }
 
 // The lock is held only for moments, so sleeping on it would cost more than waiting.
@@ -143,7 +152,7 @@ void ThreadPool::Help() {
     RunPart(*jobs_.front(), /*from_front=*/false, lock);
     if (jobs_.empty()) {
       lock.unlock();
-      SpinBriefly([&] { return has_jobs_.load(); });
+      Watch(has_jobs_);
       Acquire(lock);
     }
   }
