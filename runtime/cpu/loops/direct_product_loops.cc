@@ -15,7 +15,7 @@ namespace {
 constexpr int kTileRows = 6;
 // The sums leave a register for each vector of the panel, and one for an element of a row.
 constexpr int kPanelVectors = (kVectorRegisters - 1) / (kTileRows + 1);
-constexpr int64_t kBlockFloats = 64 << 10;
+constexpr int64_t kBlockFloats = 32 << 10;
 constexpr int64_t kDeepestBlock = 256;
 constexpr int64_t kWidestBlock = 1024;
 constexpr size_t kFewestRowsToPack = 4;
