@@ -43,7 +43,11 @@ Status ResourceGatherShape(InferenceContext& context) {
   const int64_t batch_dims = context.attr<int64_t>("batch_dims");
   if (batch_dims < 0) return InvalidArgument("attribute 'batch_dims' must not be negative");
   EAGERD_ASSIGN_OR_RETURN(const Shape* params, context.LookUpVariable(0, context.output_dtype(0)));
-  return params == nullptr ? OkStatus() : SetGathered(context, *params, batch_dims, batch_dims);
+  if (params == nullptr) return OkStatus();
+  EAGERD_RETURN_IF_ERROR(SetGathered(context, *params, batch_dims, batch_dims));
+  // Unlike the other gathers, it checks the indices of empty rows too.
+  const bool has_empty_rows = batch_dims == 0 && params->num_elements() == 0;
+  return has_empty_rows ? context.RequireIndicesBelow(1, params->dim(0)) : OkStatus();
 }
 
 Status SetPicked(InferenceContext& context, const Shape& params) {

@@ -5,7 +5,7 @@ from unittest import mock
 
 import oracle
 from tensorflow.core.framework import kernel_def_pb2, op_def_pb2
-from values import ALL_TYPES, BF16, F16, I8, I32, I64, RESOURCE, VARIANT
+from values import ALL_TYPES, BF16, F16, I8, I32, I64, RESOURCE, STRING, VARIANT
 
 from tests.fuzz.c_api import Library
 from tests.fuzz.signatures import type_combinations
@@ -14,8 +14,8 @@ from tests.interop import cluster
 # These would keep a resource in a variable or a constant, or serialise one.
 KEEPING_OPS = """
     Assign AssignVariableOp Const DeserializeSparse IsVariableInitialized ReadVariableOp RefEnter
-    RefIdentity RefSwitch ResourceGather ResourceGatherNd ResourceStridedSliceAssign
-    SerializeManySparse SerializeSparse VarHandleOp VariableV2"""
+    RefIdentity RefSwitch ResourceGather ResourceGatherNd SerializeManySparse
+    SerializeSparse VarHandleOp VariableV2"""
 LACKING_TYPES = {
     **{op: {RESOURCE} for op in KEEPING_OPS.split()},
     # A shape of any type passes TensorFlow's registry, and then fails in its kernel.
@@ -25,6 +25,7 @@ LACKING_TYPES = {
     "_MklConjugateTranspose": {RESOURCE, VARIANT},
     "_MklNativeFusedBatchNorm": {F16, BF16},
     "_MklNativeFusedBatchNormGrad": {BF16},
+    "XlaDynamicUpdateSlice": {RESOURCE, STRING, VARIANT},  # XLA has no such types either.
     "_FusedConv2D": {I8},  # A quantised convolution.
 }
 # The layouts of quantised tensors, and of filters on a GPU.

@@ -47,6 +47,11 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
         "MaxPool3D.*": tensorflow_says("'T(Input)?' of double is not in the list"),
         "ZerosLike": we_accept("zeros_like for unsupported dtype string"),
+        "_UnaryOpsComposition": we_accept("Do not have a compute function"),
+        "Tile": we_accept("data type is not supported"),
+    },
+    "There is no limit to the rank of a broadcast": {
+        ".*": we_accept("Broadcast between .* is not supported yet"),
     },
     "Channels first, groups, dilations and the gradient of pooling across channels all work": {
         _WINDOWS + "|FusedBatchNormGrad.*": tensorflow_says(
@@ -54,6 +59,7 @@ KNOWN: dict[str, dict[str, Test]] = {
             "|grouped convolutions|on the depth dim"
         ),
         "Conv3D.*": we_accept("channels in filter .* must match|same number of channels"),
+        "Depthwise.*": we_accept("only supports equal length strides"),
     },
     "RemoteCall runs its function on the calling task, whatever its target": {
         "RemoteCall": we_accept("device|Could not parse"),
@@ -65,6 +71,10 @@ KNOWN: dict[str, dict[str, Test]] = {
     },
     "A sparse tensor's dense shape may have more elements than int64 counts": {
         "SparseToSparseSetOperation": we_accept("overflow when multiplying"),
+    },
+    "ZerosLike takes any tensor of variants, and a list's empty elements count as set": {
+        "ZerosLike": we_accept("non-scalar Tensor with dtype=DT_VARIANT"),
+        "TensorListConcat.*": we_accept("only uninitialized tensors"),
     },
     # eagerd checks more.
     "What TensorFlow calls INTERNAL but is the caller's fault is INVALID_ARGUMENT": {
@@ -86,10 +96,12 @@ KNOWN: dict[str, dict[str, Test]] = {
         "AvgPool(3D)?Grad": we_refuse("but the forward op gives"),
     },
     "Sparse indices outside their dense shape, and row splits that miss the values, are refused": {
-        ".*Sparse.*": we_refuse("outside the dense shape|sparse indices of shape .* need sizes"),
+        ".*Sparse.*": we_refuse(
+            "outside the dense shape|sparse indices of shape .* need sizes|has a negative size"
+        ),
         "Ragged.*": we_refuse(
             "give ragged rank|must start at 0|end at .* but there are|the rows hold"
-            "|row partitions, but"
+            "|row partitions, but|row splits do not bound"
         ),
     },
     "An argument that TensorFlow does not look at is checked all the same": {
@@ -98,12 +110,20 @@ KNOWN: dict[str, dict[str, Test]] = {
         "MaxPoolGrad": we_refuse("'explicit_paddings' needs 'padding' to be EXPLICIT"),
         "MultiDeviceIterator.*": we_refuse("must have rank 0|shard .* is not in"),
         "TensorListElementShape": we_refuse("does not fit in int32"),
+        "ResourceGather": all_of(we_refuse("axis .* is not in"), has_empty_results),
+        "StatelessRandomGammaV3": all_of(
+            we_refuse("'counter' must have shape"), tensorflow_succeeds
+        ),
+        "RebatchDataset.*": all_of(we_refuse("must have a positive size"), tensorflow_succeeds),
     },
     "A stride or window size below 1 is INVALID_ARGUMENT on any axis": {
         _WINDOWS: all_of(
             both_refuse(Code.INVALID_ARGUMENT, Code.UNIMPLEMENTED),
             we_refuse("but must be . numbers in"),
         ),
+    },
+    "There is no layout for quantised tensors": {
+        "MaxPool.*": we_refuse('"NCHW_VECT_C", which is not one of'),
     },
     "A dataset has the types and shapes that it declares, where TensorFlow works some out anew": {
         ".*(Dataset|Iterator).*": we_refuse(r"is given \d+ types, but|expected (an )?elements? of"),
@@ -118,11 +138,13 @@ KNOWN: dict[str, dict[str, Test]] = {
             tensorflow_says("."),
             we_refuse(
                 "must have rank [45]|one element for each|fused ops take|does not broadcast"
-                "|, but must be |into equal groups|does not fit|'filter_format'|the forward op gives"
-                "|channel axis|channel axes"
+                "|, but must be |into equal groups|does not fit|'filter_format'"
+                "|the forward op gives|channel axis|channel axes"
             ),
         ),
         "_MklNativePadWith.*": lambda d: d.attr("padding") != "VALID",
+        "_Mkl.*Conv.*": lambda d: d.kind == "shape" and not d.inputs[0].size,
+        "_MklNativeFusedBatchNorm(Grad)?": we_refuse("'T' is b?float16"),
         # TensorFlow's kernels of these names are stand-ins that compute nothing.
         "_FusedBatchNormEx|_FusedDepthwiseConv2dNative": tensorflow_succeeds,
     },
@@ -137,7 +159,7 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
     },
     "The gradients of a depthwise convolution heed its dilations": {
-        "DepthwiseConv2dNativeBackprop.*": situations.dilates,
+        "(_MklNative)?DepthwiseConv2dNativeBackprop.*": situations.dilates,
     },
     "With SAME padding, the windows of a volume start at its edge, as those of an image do": {
         "Conv3D|(Max|Avg)Pool3D": situations.leaves_a_margin,
@@ -166,14 +188,54 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
     },
     "A NaN reaches every result that depends on it, where TensorFlow's vector code drops some": {
-        ".*(Segment|Scatter|ScatterNd)(Min|Max)|AvgPool3D": all_of(
-            ours_is_nan, has_non_finite_input
-        ),
+        ".*(Segment|Scatter|ScatterNd)(Min|Max)|AvgPool3D"
+        "|CumulativeLogsumexp|SparseReduceMaxSparse": all_of(ours_is_nan, has_non_finite_input),
         "_Mkl.*": only_where(
             lambda d: has_nan(d.actual) & (has_non_finite_input(d) or (d.expected == 0))
         ),
     },
+    "The gradient of an average over a window that covers a whole axis uses the forward divisor": {
+        "AvgPool(3D)?Grad": situations.overhangs_both_edges,
+    },
+    "Counts and counters do not overflow": {
+        "DatasetCardinality": all_of(values_differ, situations.spans_most_of_int64),
+        "RngReadAndSkip|.*Binomial|ReadVariableOp": situations.skips_nearly_all_counters,
+    },
+    "A result is not lost to a step of its formula that overflows or underflows": {
+        "SqrtGrad|LRN|RaggedRange": situations.has_extreme_input,
+    },
+    "Zeros of either sign are one value in the half types too": {
+        "Unique.*|ListDiff": situations.has_both_half_zeros,
+    },
+    "A maximum of nothing but -inf and NaN is -inf, not the lowest finite number": {
+        "MaxPool(V2|3D)?": only_where(
+            lambda d: ~is_finite(d.actual) & situations.is_lowest(d.expected)
+        ),
+    },
+    "A string keeps its bytes after a NUL": {
+        "AsString|ShardedFilename": only_where(situations.holds_nul),
+    },
     # Either answer is right.
+    "Of two faults in one call, either may be reported": {
+        _WINDOWS + "|RngReadAndSkip": all_of(
+            both_refuse(Code.UNIMPLEMENTED, Code.INVALID_ARGUMENT, "dimension"),
+            we_refuse("for the batch axis|algorithm is not supported"),
+        ),
+    },
+    "What is left unset may hold anything": {
+        "Empty": lambda d: values_differ(d) and not d.attr("init"),
+    },
+    "The maximum of zeros of both signs may be either": {
+        "MaxPool.*": only_where(lambda d: (d.expected == 0) & (d.actual == 0)),
+    },
+    "The terms that fold into one element may be added in any order": {
+        "MirrorPadGrad": only_where(situations.is_within_rounding_of_inputs),
+    },
+    "StringFormat may cut a list of complex numbers elsewhere, neither showing their values": {
+        "StringFormat": lambda d: (
+            values_differ(d) and any(x is not None and x.dtype.kind == "c" for x in d.inputs)
+        ),
+    },
     "Where complex arithmetic meets an infinity or a NaN, other parts may be NaN or infinite": {
         ".*": all_of(
             situations.rounds_complex_numbers,
@@ -188,9 +250,14 @@ KNOWN: dict[str, dict[str, Test]] = {
     "How far an infinity or a NaN spreads in a window, transform or factorisation may differ": {
         ".*Conv(2D|3D|2d).*|LRN.*|.*FFT.*": all_of(either_is_nan, has_non_finite_input),
         _DECOMPOSITIONS: has_non_finite_input,
+        "_MklFusedInstanceNorm|RGBToHSV": all_of(either_is_nan, has_non_finite_input),
+        ".*FusedBatchNorm.*": all_of(
+            either_is_nan, lambda d: not is_finite(d.expected).all() and d.attr("epsilon") == 0
+        ),
     },
     "Where a matrix's factors are not unique, their signs and order may differ": {
         "Qr|Lu|Svd|Eig|SelfAdjointEigV2": has_other_factors,
+        "MatrixInverse": situations.inverts_eigenvectors,
     },
     "An order that TensorFlow leaves open may differ": {
         "TopKV2": lambda d: not d.attr("sorted") and has_same_elements(d),

@@ -7,8 +7,9 @@ import ml_dtypes  # type: ignore
 import numpy as np
 from values import Array
 
-from tests.fuzz.compare import parts
+from tests.fuzz.compare import distance, largest_magnitude, parts, tolerance
 from tests.fuzz.conditions import values_differ
+from tests.fuzz.dice import is_inexact
 from tests.fuzz.difference import Difference
 from tests.fuzz.program import Code, Match
 
@@ -102,3 +103,59 @@ def repeats_an_index(d: Difference) -> bool:
 
 def has_unordered_indices(d: Difference) -> bool:
     return repeats_an_index(d) or any(rows != sorted(rows) for rows in _sparse_indices(d))
+
+
+def overhangs_both_edges(d: Difference) -> bool:
+    """Whether a window of a gradient's forward op is longer than its axis."""
+    sizes = zip(d.attr("ksize"), d.inputs[0], strict=False)
+    return values_differ(d) and any(window > size for window, size in sizes)
+
+
+def spans_most_of_int64(d: Difference) -> bool:
+    ranges = (step.arrays() for step in d.program if step.op == "RangeDataset")
+    return any(
+        abs(int(stop) - int(start)) + abs(int(step)) >= 2**63 for start, stop, step in ranges
+    )
+
+
+def skips_nearly_all_counters(d: Difference) -> bool:
+    """TensorFlow loses a carry if the upper half of the 64 bits that it adds is all ones."""
+    skips = (step.args[2] for step in d.program[: d.index] if step.op == "RngReadAndSkip")
+    deltas = (int(delta) for delta in skips if isinstance(delta, np.ndarray) and delta.size == 1)
+    return values_differ(d) and any(delta * 256 % 2**64 >> 32 == 2**32 - 1 for delta in deltas)
+
+
+def has_extreme_input(d: Difference) -> bool:
+    """One whose square is out of range."""
+    for x in d.inputs:
+        if d.output is not None and x is not None and is_inexact(x.dtype):
+            limits, size = ml_dtypes.finfo(x.dtype), abs(parts(x))
+            is_tiny = (size > 0) & (size < math.sqrt(limits.tiny))
+            if (is_tiny | (size > math.sqrt(limits.max))).any():
+                return True
+    return False
+
+
+def has_both_half_zeros(d: Difference) -> bool:
+    halves = [parts(x).ravel() for x in d.inputs if is_inexact(x.dtype) and x.itemsize == 2]
+    signs = {bool(sign) for x in halves for sign in np.signbit(x[x == 0])}
+    return d.output is not None and len(signs) == 2
+
+
+def is_lowest(values: Array) -> Array:
+    return np.asarray(is_inexact(values.dtype) and values == ml_dtypes.finfo(values.dtype).min)
+
+
+def holds_nul(d: Difference) -> Array:
+    return np.reshape([b"\0" in text for text in d.actual.flat], d.actual.shape)
+
+
+def is_within_rounding_of_inputs(d: Difference) -> Array:
+    allowed = is_inexact(d.actual.dtype) and tolerance(d.actual.dtype) * largest_magnitude(d.inputs)
+    return np.asarray(distance(d.expected, d.actual) <= allowed)
+
+
+def inverts_eigenvectors(d: Difference) -> bool:
+    """Those of a defective matrix may come out dependent, or only nearly so."""
+    is_singular = any("not invertible" in outcome.message for outcome in (d.ours, d.theirs))
+    return is_singular and any(step.op == "Eig" for step in d.program[: d.index])

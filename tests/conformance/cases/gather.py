@@ -100,6 +100,10 @@ def resource_gather(cases: Cases) -> None:
             cases.exact("ResourceGather", variable, indices, dtype=F32)
         cases.exact("ResourceGather", variable, [[2, 0], [1, 1]], dtype=F32, batch_dims=1)
     with cases.program():
+        variable = new_variable(cases, ramp(F32, [2, 0]))
+        cases.exact("ResourceGather", variable, [1], dtype=F32)
+        cases.fails("ResourceGather", variable, [2], dtype=F32)
+    with cases.program():
         [unset] = cases.exact("VarHandleOp", dtype=F32, shape=[2], shared_name="never_gathered")
         cases.fails("ResourceGather", unset, [0], dtype=F32)
 
