@@ -101,16 +101,18 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
         "Ragged.*": we_refuse(
             "give ragged rank|must start at 0|end at .* but there are|the rows hold"
-            "|row partitions, but|row splits do not bound"
+            "|row partitions, but|row splits do not bound|row id .* is not in"
         ),
     },
     "An argument that TensorFlow does not look at is checked all the same": {
         "Unpack": all_of(we_refuse("'num' is 0|axis .* is not in"), has_empty_results),
         "Stateless.*": all_of(we_refuse("algorithm .* is not supported"), has_empty_results),
-        "MaxPoolGrad": we_refuse("'explicit_paddings' needs 'padding' to be EXPLICIT"),
+        "MaxPool(Grad)?": we_refuse("'explicit_paddings' needs 'padding' to be EXPLICIT"),
         "MultiDeviceIterator.*": we_refuse("must have rank 0|shard .* is not in"),
         "TensorListElementShape": we_refuse("does not fit in int32"),
-        "ResourceGather": all_of(we_refuse("axis .* is not in"), has_empty_results),
+        "ResourceGather": all_of(
+            we_refuse("axis .* is not in|do not share such axes"), tensorflow_succeeds
+        ),
         "StatelessRandomGammaV3": all_of(
             we_refuse("'counter' must have shape"), tensorflow_succeeds
         ),
@@ -145,6 +147,9 @@ KNOWN: dict[str, dict[str, Test]] = {
         "_MklNativePadWith.*": lambda d: d.attr("padding") != "VALID",
         "_Mkl.*Conv.*": lambda d: d.kind == "shape" and not d.inputs[0].size,
         "_MklNativeFusedBatchNorm(Grad)?": we_refuse("'T' is b?float16"),
+        "_MklNative.*Conv3D": lambda d: (
+            d.attr("padding") != "VALID" and d.step.attrs.get("padding_list")
+        ),
         # TensorFlow's kernels of these names are stand-ins that compute nothing.
         "_FusedBatchNormEx|_FusedDepthwiseConv2dNative": tensorflow_succeeds,
     },
@@ -215,15 +220,24 @@ KNOWN: dict[str, dict[str, Test]] = {
     "A string keeps its bytes after a NUL": {
         "AsString|ShardedFilename": only_where(situations.holds_nul),
     },
+    "Taking a negative number of elements leaves the cardinality as it is": {
+        "DatasetCardinality": all_of(values_differ, situations.takes_a_negative_count),
+    },
+    "Max pooling passes over a NaN in a volume, as it does in an image": {
+        "MaxPool3D": lambda d: values_differ(d) and has_nan(d.inputs[0]).any(),
+    },
     # Either answer is right.
     "Of two faults in one call, either may be reported": {
         _WINDOWS + "|RngReadAndSkip": all_of(
-            both_refuse(Code.UNIMPLEMENTED, Code.INVALID_ARGUMENT, "dimension"),
+            both_refuse(Code.UNIMPLEMENTED, Code.INVALID_ARGUMENT, "dimension|RNG state"),
             we_refuse("for the batch axis|algorithm is not supported"),
         ),
     },
     "What is left unset may hold anything": {
         "Empty": lambda d: values_differ(d) and not d.attr("init"),
+    },
+    "A number that does not fit the integer type that it is cast to may become any": {
+        "Cast": only_where(situations.does_not_fit_integer),
     },
     "The maximum of zeros of both signs may be either": {
         "MaxPool.*": only_where(lambda d: (d.expected == 0) & (d.actual == 0)),

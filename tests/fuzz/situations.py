@@ -159,3 +159,15 @@ def inverts_eigenvectors(d: Difference) -> bool:
     """Those of a defective matrix may come out dependent, or only nearly so."""
     is_singular = any("not invertible" in outcome.message for outcome in (d.ours, d.theirs))
     return is_singular and any(step.op == "Eig" for step in d.program[: d.index])
+
+
+def takes_a_negative_count(d: Difference) -> bool:
+    takes = (step for step in d.program if step.op == "TakeDataset")
+    return any((count < -1).any() for step in takes for count in step.arrays())
+
+
+def does_not_fit_integer(d: Difference) -> Array:
+    if d.actual.dtype.kind not in "iu" or not is_inexact(d.inputs[0].dtype):
+        return np.zeros(d.actual.shape, bool)
+    limits, whole = np.iinfo(d.actual.dtype), np.trunc(parts(d.inputs[0])[..., 0])
+    return np.asarray(~((whole >= limits.min) & (whole < float(limits.max + 1))))

@@ -82,6 +82,8 @@ def _start(filler: int) -> Callable[[Program], list[Outcome]]:
     resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
     ctypes.CDLL(None).mallopt(_M_PERTURB, filler)
     oracle.tf.config.threading.set_inter_op_parallelism_threads(2)
+    # Multinomial's numbers depend on how its rows are shared among threads.
+    oracle.tf.config.threading.set_intra_op_parallelism_threads(1)
     return _run
 
 
