@@ -42,7 +42,8 @@ void EncodeNode(const Graph& graph, int index, tf::NodeDef& def) {
     EncodeAttr(*node.op.attrs().Find(attr.name), (*def.mutable_attr())[attr.name]);
   }
   // The node has another name in the part.
-  if (node.op.name() == "HashTableV2" && node.op.attr<bool>("use_node_name_sharing") &&
+  if (node.op.schema().FindAttr("use_node_name_sharing") != nullptr &&
+      node.op.attr<bool>("use_node_name_sharing") &&
       node.op.attr<std::string>("shared_name").empty()) {
     (*def.mutable_attr())["shared_name"].set_s(node.name);
   }

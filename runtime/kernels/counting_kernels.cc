@@ -77,26 +77,22 @@ Status ListDiff(KernelContext& context) {
 }
 
 // Where each value's bin lies in the output, or outside it if there is no such bin.
-StatusOr<Tensor> BinPositions(const KernelContext& context) {
-  const Tensor& values = context.input(0);
+StatusOr<Tensor> BinPositions(const KernelContext& context, const Tensor& values,
+                              const View& rows) {
   const Shape& bins = context.output_shape(0);
-  if (bins.rank() == 1) return values;
-  EAGERD_ASSIGN_OR_RETURN(const Tensor rows, Iota(context, bins.dim(0)));
   EAGERD_ASSIGN_OR_RETURN(Tensor positions, context.Allocate(DType::kInt64, values.shape().dims()));
-  EAGERD_RETURN_IF_ERROR(
-      context.Map(positions, {values, View(rows, {bins.dim(0), 1})}, [&](Value value, Value row) {
-        const Value bin = Cast(value, DType::kInt64);
-        return Select(bin < bins.dim(1), row * bins.dim(1) + bin, -1);
-      }));
+  EAGERD_RETURN_IF_ERROR(context.Map(positions, {values, rows}, [&](Value value, Value row) {
+    const Value bin = Cast(value, DType::kInt64);
+    return Select(bin < bins.dim(1), row * bins.dim(1) + bin, -1);
+  }));
   return positions;
 }
 
 // A binary count is 1 if a value occurs at all, whatever its weights.
-Status FillBins(KernelContext& context, bool is_binary) {
+Status FillBins(KernelContext& context, const Tensor& positions, bool is_binary) {
   const Tensor& bins = context.output(0);
   EAGERD_RETURN_IF_ERROR(context.FillZero(bins));
-  EAGERD_ASSIGN_OR_RETURN(const Tensor positions, BinPositions(context));
-  Tensor weights = context.input(2);
+  Tensor weights = context.input(context.num_inputs() - 1);
   if (is_binary || weights.num_elements() == 0) {
     EAGERD_ASSIGN_OR_RETURN(weights, Ones(context, bins.dtype(), positions.num_elements()));
   }
@@ -104,10 +100,29 @@ Status FillBins(KernelContext& context, bool is_binary) {
                                   bins.num_elements(), 1, positions, weights, bins);
 }
 
-Status Bincount(KernelContext& context) { return FillBins(context, /*is_binary=*/false); }
+Status Bincount(KernelContext& context) {
+  return FillBins(context, context.input(0), /*is_binary=*/false);
+}
 
 Status DenseBincount(KernelContext& context) {
-  return FillBins(context, context.attr<bool>("binary_output"));
+  Tensor positions = context.input(0);
+  if (const Shape& bins = context.output_shape(0); bins.rank() == 2) {
+    EAGERD_ASSIGN_OR_RETURN(const Tensor rows, Iota(context, bins.dim(0)));
+    EAGERD_ASSIGN_OR_RETURN(positions,
+                            BinPositions(context, context.input(0), View(rows, {bins.dim(0), 1})));
+  }
+  return FillBins(context, positions, context.attr<bool>("binary_output"));
+}
+
+Status RaggedBincount(KernelContext& context) {
+  const absl::Span<int64_t> splits = context.input(0).elements<int64_t>();
+  EAGERD_ASSIGN_OR_RETURN(const Tensor rows,
+                          context.AllocateOnHost(DType::kInt64, {splits.back()}));
+  for (size_t row = 0; row + 1 < splits.size(); ++row) {
+    std::fill_n(rows.elements<int64_t>().data() + splits[row], splits[row + 1] - splits[row], row);
+  }
+  EAGERD_ASSIGN_OR_RETURN(const Tensor positions, BinPositions(context, context.input(1), rows));
+  return FillBins(context, positions, context.attr<bool>("binary_output"));
 }
 
 }  // namespace
@@ -119,6 +134,7 @@ void RegisterCountingKernels(KernelRegistry& kernels) {
   kernels.Add("ListDiff", ListDiff).SetsOwnOutputs().HostOnly();
   kernels.Add("Bincount", Bincount);
   kernels.Add("DenseBincount", DenseBincount);
+  kernels.Add("RaggedBincount", RaggedBincount).HostOnly();
 }
 
 }  // namespace eagerd

@@ -152,6 +152,7 @@ void RegisterScatterKernels(KernelRegistry& kernels) {
   kernels.Add("ResourceScatterNdMin", ResourceScatterNd<ScatterMode::kMin>);
   kernels.Add("SparseToDense", SparseToDense);
   kernels.Add("DynamicStitch", DynamicStitch);
+  kernels.Add("ParallelDynamicStitch", DynamicStitch);
   kernels.Add("ResourceScatterAdd", ResourceScatter<ScatterMode::kAdd>);
   kernels.Add("ResourceScatterSub", ResourceScatter<ScatterMode::kSub>);
   kernels.Add("ResourceScatterUpdate", ResourceScatter<ScatterMode::kAssign>);

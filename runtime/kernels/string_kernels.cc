@@ -2,14 +2,18 @@
 #include <re2/re2.h>
 
 #include <algorithm>
+#include <array>
 #include <bit>
+#include <cstring>
 
 #include "absl/functional/function_ref.h"
+#include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 #include "absl/strings/str_format.h"
 #include "runtime/core/reals.h"
 #include "runtime/device/kernel_registry.h"
 #include "runtime/ops/element_text.h"
+#include "runtime/ops/shape_inputs.h"
 
 namespace eagerd {
 namespace {
@@ -59,13 +63,16 @@ Status Join(KernelContext& context) {
   return OkStatus();
 }
 
+Status RequireValid(const RE2& pattern) {
+  if (pattern.ok()) return OkStatus();
+  return InvalidArgument("the pattern ", Quoted(pattern.pattern()),
+                         " is invalid: ", Quoted(pattern.error()));
+}
+
 // Sets its own output, so that a bad pattern is an error even if there is nothing to match.
 Status FullMatch(KernelContext& context) {
-  const auto& text = context.attr<std::string>("pattern");
-  const RE2 pattern(text, RE2::Quiet);
-  if (!pattern.ok()) {
-    return InvalidArgument("the pattern ", Quoted(text), " is invalid: ", Quoted(pattern.error()));
-  }
+  const RE2 pattern(context.attr<std::string>("pattern"), RE2::Quiet);
+  EAGERD_RETURN_IF_ERROR(RequireValid(pattern));
   EAGERD_ASSIGN_OR_RETURN(const Tensor matches,
                           context.Allocate(DType::kBool, context.output_shape(0).dims()));
   context.SetOutput(0, matches);
@@ -74,6 +81,218 @@ Status FullMatch(KernelContext& context) {
     return OkStatus();
   };
   return ForEachString(context, match, pattern.ProgramSize());
+}
+
+// As RE2::GlobalReplace, which could neither be cancelled nor be kept within the memory limit.
+StatusOr<std::string> Replaced(const KernelContext& context, const RE2& pattern,
+                               std::string_view text) {
+  static const LazyRE2 kCharacter = {R"((?s).|\C)"};
+  const auto& rewrite = context.attr<std::string>("rewrite");
+  const bool is_global = context.attr<bool>("replace_global");
+  const re2::StringPiece subject(text.empty() ? "" : text.data(), text.size());
+  std::array<re2::StringPiece, 10> groups;  // A rewrite names them by one digit.
+  const int group_count = 1 + RE2::MaxSubmatch(rewrite);
+  const size_t references = std::ranges::count(rewrite, '\\');
+  PeriodicCheck check(context.caller().cancellation);
+  std::string result;
+  size_t copied = 0;
+  for (size_t from = 0, matches = 0; is_global || matches == 0;) {
+    if (!pattern.Match(subject, from, text.size(), RE2::UNANCHORED, groups.data(), group_count))
+      break;
+    EAGERD_RETURN_IF_ERROR(
+        check.After((text.size() - from) * pattern.ProgramSize() + rewrite.size()));
+    const size_t start = groups[0].data() - subject.data();
+    // An empty match does not count where the last one ended.
+    if (groups[0].empty() && matches > 0 && start == copied) {
+      re2::StringPiece rest = subject.substr(start);
+      if (!RE2::Consume(&rest, *kCharacter)) break;
+      from = text.size() - rest.size();
+      continue;
+    }
+    if (result.size() + rewrite.size() + references * groups[0].size() >
+        context.FreeHostBytes() / 2) {
+      return ResourceExhausted("out of CPU memory for a string with its replacements");
+    }
+    result += text.substr(copied, start - copied);
+    pattern.Rewrite(&result, rewrite, groups.data(), group_count);
+    from = copied = start + groups[0].size();
+    ++matches;
+  }
+  result += text.substr(copied);
+  return result;
+}
+
+// Sets its own output, as FullMatch does.
+Status RegexReplace(KernelContext& context) {
+  const RE2 pattern(context.attr<std::string>("pattern"), RE2::Quiet);
+  EAGERD_RETURN_IF_ERROR(RequireValid(pattern));
+  const auto& rewrite = context.attr<std::string>("rewrite");
+  if (std::string error; !pattern.CheckRewriteString(rewrite, &error)) {
+    return InvalidArgument("the rewrite ", Quoted(rewrite), " is invalid: ", error);
+  }
+  EAGERD_ASSIGN_OR_RETURN(Tensor output,
+                          context.Allocate(DType::kString, context.output_shape(0).dims()));
+  context.SetOutput(0, std::move(output));
+  const auto replace = [&](int64_t i, std::string_view text) -> Status {
+    EAGERD_ASSIGN_OR_RETURN(const std::string result, Replaced(context, pattern, text));
+    return SetString(context, i, result);
+  };
+  return ForEachString(context, replace, pattern.ProgramSize());
+}
+
+Status Lower(KernelContext& context) {
+  return ForEachString(context, [&](int64_t i, std::string_view text) -> Status {
+    const auto append = [&](std::string& lower) { absl::AsciiStrToLower(&lower.append(text)); };
+    EAGERD_ASSIGN_OR_RETURN(context.output(0).elements<StringElement>()[i],
+                            StringElement::Build(text.size(), context.host().allocator(), append));
+    return OkStatus();
+  });
+}
+
+// With no separator, runs of whitespace part the tokens. After `most_splits`, the rest is one.
+Status ForEachToken(std::string_view text, std::string_view separator, int64_t most_splits,
+                    absl::FunctionRef<Status(std::string_view)> visit) {
+  constexpr std::string_view kSpaces = " \t\n\v\f\r";
+  const auto skip_spaces = [&] {
+    text.remove_prefix(std::min(text.find_first_not_of(kSpaces), text.size()));
+  };
+  for (int64_t splits = 0; splits != most_splits; ++splits) {
+    size_t end = 0;
+    if (separator.empty()) {
+      skip_spaces();
+      if (text.empty()) return OkStatus();
+      end = std::min(text.find_first_of(kSpaces), text.size());
+    } else {
+      // Unlike find, it takes linear time.
+      const void* found =
+          text.empty() ? nullptr
+                       : memmem(text.data(), text.size(), separator.data(), separator.size());
+      if (found == nullptr) break;
+      end = static_cast<const char*>(found) - text.data();
+    }
+    EAGERD_RETURN_IF_ERROR(visit(text.substr(0, end)));
+    text.remove_prefix(end + separator.size());
+    if (separator.empty()) skip_spaces();
+  }
+  return visit(text);
+}
+
+Status Split(KernelContext& context) {
+  const std::string_view separator = StringAt(context.input(1), 0);
+  const auto most_splits = context.attr<int64_t>("maxsplit");
+  const auto for_each = [&](absl::FunctionRef<Status(int64_t, int64_t, std::string_view)> visit) {
+    return ForEachString(context, [&](int64_t row, std::string_view text) {
+      int64_t column = 0;
+      return ForEachToken(text, separator, most_splits,
+                          [&](std::string_view token) { return visit(row, column++, token); });
+    });
+  };
+  int64_t count = 0, width = 0;
+  EAGERD_RETURN_IF_ERROR(for_each([&](int64_t, int64_t column, std::string_view) {
+    ++count;
+    width = std::max(width, column + 1);
+    return OkStatus();
+  }));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor indices, context.Allocate(DType::kInt64, {count, 2}));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor tokens, context.Allocate(DType::kString, {count}));
+  EAGERD_ASSIGN_OR_RETURN(const Tensor shape, context.Allocate(DType::kInt64, {2}));
+  shape.elements<int64_t>()[0] = context.input(0).num_elements();
+  shape.elements<int64_t>()[1] = width;
+  context.SetOutput(0, indices);
+  context.SetOutput(1, tokens);
+  context.SetOutput(2, shape);
+  int64_t next = 0;
+  return for_each([&](int64_t row, int64_t column, std::string_view token) -> Status {
+    indices.elements<int64_t>()[2 * next] = row;
+    indices.elements<int64_t>()[2 * next + 1] = column;
+    EAGERD_ASSIGN_OR_RETURN(tokens.elements<StringElement>()[next++],
+                            StringElement::Create(token, context.host().allocator()));
+    return OkStatus();
+  });
+}
+
+// The n-grams of one width in a row of tokens, which has `padding` pads at each end.
+struct Windows {
+  int64_t count() const { return std::max<int64_t>(end - begin + 2 * padding - width + 1, 0); }
+
+  int64_t begin, end;  // The row's place among all tokens.
+  int64_t width, padding;
+};
+
+Status ForEachWidth(const KernelContext& context, int64_t row,
+                    absl::FunctionRef<Status(const Windows&)> visit) {
+  // As in TensorFlow, a batch with no tokens has no n-grams of pads either.
+  if (context.input(0).num_elements() == 0) return OkStatus();
+  const int64_t begin = context.input(1).IntAt(row), end = context.input(1).IntAt(row + 1);
+  const auto padding = context.attr<int64_t>("pad_width");
+  bool is_short = begin < end;
+  for (const int64_t width : context.attr<std::vector<int64_t>>("ngram_widths")) {
+    const Windows windows = {begin, end, width,
+                             padding < 0 ? width - 1 : std::min(padding, width - 1)};
+    is_short = is_short && windows.count() == 0;
+    EAGERD_RETURN_IF_ERROR(visit(windows));
+  }
+  if (!is_short || !context.attr<bool>("preserve_short_sequences")) return OkStatus();
+  return visit({begin, end, end - begin + 2 * padding, padding});
+}
+
+StatusOr<StringElement> NGram(const KernelContext& context, const Windows& windows, int64_t number,
+                              PeriodicCheck& check) {
+  const auto& separator = context.attr<std::string>("separator");
+  const auto& left_pad = context.attr<std::string>("left_pad");
+  const auto& right_pad = context.attr<std::string>("right_pad");
+  const auto part = [&](int64_t i) -> std::string_view {
+    const int64_t token = windows.begin - windows.padding + number + i;
+    if (token < windows.begin) return left_pad;
+    return token < windows.end ? StringAt(context.input(0), token) : right_pad;
+  };
+  size_t size = separator.size() * (windows.width - 1);
+  for (int64_t i = 0; i < windows.width; ++i) {
+    size += part(i).size();
+    EAGERD_RETURN_IF_ERROR(check.After(1));
+  }
+  return StringElement::Build(size, context.host().allocator(), [&](std::string& text) {
+    for (int64_t i = 0; i < windows.width; ++i) {
+      if (i > 0) text += separator;
+      text += part(i);
+    }
+  });
+}
+
+Status NGrams(KernelContext& context) {
+  const int64_t rows = context.input(1).num_elements() - 1;
+  const bool is_narrow = context.output_dtype(1) == DType::kInt32;
+  EAGERD_ASSIGN_OR_RETURN(const Tensor splits,
+                          context.Allocate(context.output_dtype(1), {rows + 1}));
+  PeriodicCheck check(context.caller().cancellation);
+  int64_t count = 0;
+  const auto add_up = [&](const Windows& windows) -> Status {
+    EAGERD_ASSIGN_OR_RETURN(count, AddSizes(count, windows.count()));
+    if (is_narrow && count > INT32_MAX) return InvalidArgument("too many n-grams for int32 splits");
+    return check.After(1);
+  };
+  for (int64_t row = 0; row <= rows; ++row) {
+    if (is_narrow) {
+      splits.elements<int32_t>()[row] = static_cast<int32_t>(count);
+    } else {
+      splits.elements<int64_t>()[row] = count;
+    }
+    if (row < rows) EAGERD_RETURN_IF_ERROR(ForEachWidth(context, row, add_up));
+  }
+
+  EAGERD_ASSIGN_OR_RETURN(const Tensor ngrams, context.Allocate(DType::kString, {count}));
+  StringElement* next = ngrams.elements<StringElement>().data();
+  const auto write = [&](const Windows& windows) -> Status {
+    for (int64_t i = 0; i < windows.count(); ++i) {
+      EAGERD_ASSIGN_OR_RETURN(*next++, NGram(context, windows, i, check));
+    }
+    return check.After(1);
+  };
+  for (int64_t row = 0; row < rows; ++row)
+    EAGERD_RETURN_IF_ERROR(ForEachWidth(context, row, write));
+  context.SetOutput(0, ngrams);
+  context.SetOutput(1, splits);
+  return OkStatus();
 }
 
 Status ShardedFilename(KernelContext& context) {
@@ -201,6 +420,10 @@ Status DecodeRaw(KernelContext& context) {
 void RegisterStringKernels(KernelRegistry& kernels) {
   kernels.Add("StringJoin", Join).HostOnly();
   kernels.Add("StaticRegexFullMatch", FullMatch).SetsOwnOutputs().HostOnly();
+  kernels.Add("StaticRegexReplace", RegexReplace).SetsOwnOutputs().HostOnly();
+  kernels.Add("StringLower", Lower).HostOnly();
+  kernels.Add("StringSplitV2", Split).SetsOwnOutputs().HostOnly();
+  kernels.Add("StringNGrams", NGrams).SetsOwnOutputs().HostOnly();
   kernels.Add("ShardedFilename", ShardedFilename).HostOnly();
   kernels.Add("AsString", AsString).HostOnly();
   kernels.Add("StringToNumber", ToNumber).HostOnly();

@@ -21,14 +21,16 @@ struct Entries {
 
 struct Table final : Resource {
   explicit Table(const BoundOp& op)
-      : key_dtype(op.attr<DType>("key_dtype")), value_dtype(op.attr<DType>("value_dtype")) {}
+      : key_dtype(op.attr<DType>("key_dtype")),
+        value_dtype(op.attr<DType>("value_dtype")),
+        is_mutable(op.name() == "MutableHashTableV2") {}
 
   Status RequireTypes(DType key, DType value) const {
     if (key == key_dtype && value == value_dtype) return OkStatus();
     return InvalidArgument("the table maps ", NameOf(key_dtype), " to ", NameOf(value_dtype),
                            ", not ", NameOf(key), " to ", NameOf(value));
   }
-  // Null until it is filled.
+  // Null until it is filled or changed.
   std::shared_ptr<const Entries> Snapshot() {
     const std::lock_guard lock(mutex);
     return entries;
@@ -36,6 +38,7 @@ struct Table final : Resource {
 
   const DType key_dtype;
   const DType value_dtype;
+  const bool is_mutable;
   // Of a named table. Other tasks refer to a handle without keeping it alive, so the table does.
   ResourceElement handle;
   std::mutex mutex;  // Guards `entries`.
@@ -114,6 +117,8 @@ bool AreEqual(const Tensor& values, int64_t a, int64_t b) {
 
 Status Fill(KernelContext& context, const Tensor& keys, const Tensor& values) {
   EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  if (table->is_mutable) return InvalidArgument("a mutable table takes no initializer");
+  if (keys.num_elements() == 0) return InvalidArgument("input 'keys' may not be empty");
   EAGERD_RETURN_IF_ERROR(table->RequireTypes(keys.dtype(), values.dtype()));
   const std::lock_guard lock(table->mutex);
   if (table->entries != nullptr) {
@@ -132,7 +137,89 @@ Status Fill(KernelContext& context, const Tensor& keys, const Tensor& values) {
   return OkStatus();
 }
 
-Status Import(KernelContext& context) { return Fill(context, context.input(1), context.input(2)); }
+Status Initialize(KernelContext& context) {
+  return Fill(context, context.input(1), context.input(2));
+}
+
+// The next entries of a mutable table. They lie together, at the front of their tensors.
+class Rewrite {
+ public:
+  static StatusOr<Rewrite> For(const KernelContext& context, const Table& table, int64_t room) {
+    EAGERD_ASSIGN_OR_RETURN(const Tensor keys, context.Allocate(table.key_dtype, {room}));
+    EAGERD_ASSIGN_OR_RETURN(Tensor values, context.Allocate(table.value_dtype, {room}));
+    EAGERD_ASSIGN_OR_RETURN(KeyIndex index, KeyIndex::For(keys, context.host().allocator()));
+    return Rewrite(context, {std::move(index), std::move(values)});
+  }
+
+  // Puts the first `count` pairs, less those whose keys are in `left_out`. A later value wins.
+  Status Put(const Tensor& keys, const Tensor& values, int64_t count,
+             const KeyIndex* left_out = nullptr) {
+    KeyIndex& index = entries_.index;
+    for (int64_t i = 0; i < count; ++i) {
+      EAGERD_RETURN_IF_ERROR(CheckNowAndThen(*context_, i));
+      if (left_out != nullptr && left_out->Find(keys, i) != KeyIndex::kAbsent) continue;
+      CopyElement(keys, i, index.keys(), index.size());
+      CopyElement(values, i, entries_.values, index.Add(index.size()));
+    }
+    return OkStatus();
+  }
+
+  std::shared_ptr<const Entries> Finish() && {
+    return std::make_shared<const Entries>(std::move(entries_));
+  }
+
+ private:
+  Rewrite(const KernelContext& context, Entries entries)
+      : context_(&context), entries_(std::move(entries)) {}
+
+  const KernelContext* context_;
+  Entries entries_;
+};
+
+StatusOr<std::shared_ptr<Table>> MutableTableOf(const KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(std::shared_ptr<Table> table, TableOf(context));
+  const DType value = context.num_inputs() > 2 ? context.input(2).dtype() : table->value_dtype;
+  EAGERD_RETURN_IF_ERROR(table->RequireTypes(context.input(1).dtype(), value));
+  if (!table->is_mutable) return Unimplemented("the table is filled once, and cannot change");
+  return table;
+}
+
+Status PutInputs(const KernelContext& context, bool keeps_entries) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, MutableTableOf(context));
+  const std::lock_guard lock(table->mutex);
+  const Entries* old = keeps_entries ? table->entries.get() : nullptr;
+  const int64_t kept = old != nullptr ? old->index.size() : 0;
+  const int64_t given = context.input(1).num_elements();
+  EAGERD_ASSIGN_OR_RETURN(Rewrite next, Rewrite::For(context, *table, kept + given));
+  if (old != nullptr) EAGERD_RETURN_IF_ERROR(next.Put(old->index.keys(), old->values, kept));
+  EAGERD_RETURN_IF_ERROR(next.Put(context.input(1), context.input(2), given));
+  table->entries = std::move(next).Finish();
+  return OkStatus();
+}
+
+Status Insert(KernelContext& context) { return PutInputs(context, /*keeps_entries=*/true); }
+
+Status Import(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
+  return table->is_mutable ? PutInputs(context, /*keeps_entries=*/false) : Initialize(context);
+}
+
+Status Remove(KernelContext& context) {
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, MutableTableOf(context));
+  const Tensor& keys = context.input(1);
+  EAGERD_ASSIGN_OR_RETURN(KeyIndex removed, KeyIndex::For(keys, context.host().allocator()));
+  for (int64_t i = 0; i < keys.num_elements(); ++i) {
+    EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, i));
+    removed.Add(i);
+  }
+  const std::lock_guard lock(table->mutex);
+  const Entries* old = table->entries.get();
+  if (old == nullptr) return OkStatus();
+  EAGERD_ASSIGN_OR_RETURN(Rewrite next, Rewrite::For(context, *table, old->index.size()));
+  EAGERD_RETURN_IF_ERROR(next.Put(old->index.keys(), old->values, old->index.size(), &removed));
+  table->entries = std::move(next).Finish();
+  return OkStatus();
+}
 
 Status ImportTextFile(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
@@ -146,7 +233,9 @@ Status ImportTextFile(KernelContext& context) {
       const TextTable entries,
       ReadTextTable(*file, context.op().attrs(), table->key_dtype, table->value_dtype, budget));
   // As in TensorFlow, a table that is filled stays as it is, whatever the file holds.
-  return table->Snapshot() != nullptr ? OkStatus() : Fill(context, entries.keys, entries.values);
+  return !table->is_mutable && table->Snapshot() != nullptr
+             ? OkStatus()
+             : Fill(context, entries.keys, entries.values);
 }
 
 Status Find(KernelContext& context) {
@@ -155,14 +244,18 @@ Status Find(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
   EAGERD_RETURN_IF_ERROR(table->RequireTypes(keys.dtype(), fallback.dtype()));
   const std::shared_ptr<const Entries> entries = table->Snapshot();
-  if (entries == nullptr) return FailedPrecondition("the table is not initialized");
+  if (entries == nullptr && !table->is_mutable)
+    return FailedPrecondition("the table is not initialized");
+  // Of a default for each key, a table that is filled once uses only the first, as in TensorFlow.
+  const bool has_many_defaults = table->is_mutable && fallback.shape().rank() > 0;
   for (int64_t i = 0; i < keys.num_elements(); ++i) {
     EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, i));
-    const int64_t position = entries->index.Find(keys, i);
-    // Of a default for each key, TensorFlow too uses only the first.
-    const bool is_absent = position == KeyIndex::kAbsent;
-    CopyElement(is_absent ? fallback : entries->values, is_absent ? 0 : position, context.output(0),
-                i);
+    const int64_t position = entries != nullptr ? entries->index.Find(keys, i) : KeyIndex::kAbsent;
+    if (position == KeyIndex::kAbsent) {
+      CopyElement(fallback, has_many_defaults ? i : 0, context.output(0), i);
+    } else {
+      CopyElement(entries->values, position, context.output(0), i);
+    }
   }
   return OkStatus();
 }
@@ -179,11 +272,12 @@ Status Export(KernelContext& context) {
   EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<Table> table, TableOf(context));
   EAGERD_RETURN_IF_ERROR(table->RequireTypes(context.output_dtype(0), context.output_dtype(1)));
   const std::shared_ptr<const Entries> entries = table->Snapshot();
-  if (entries == nullptr) return Aborted("the table is not initialized");
-  const KeyIndex& index = entries->index;
-  EAGERD_ASSIGN_OR_RETURN(Tensor keys, context.Allocate(table->key_dtype, {index.size()}));
-  EAGERD_ASSIGN_OR_RETURN(Tensor values, context.Allocate(table->value_dtype, {index.size()}));
-  for (int64_t from = 0, to = 0; to < index.size(); ++from) {
+  if (entries == nullptr && !table->is_mutable) return Aborted("the table is not initialized");
+  const int64_t size = entries != nullptr ? entries->index.size() : 0;
+  EAGERD_ASSIGN_OR_RETURN(Tensor keys, context.Allocate(table->key_dtype, {size}));
+  EAGERD_ASSIGN_OR_RETURN(Tensor values, context.Allocate(table->value_dtype, {size}));
+  for (int64_t from = 0, to = 0; to < size; ++from) {
+    const KeyIndex& index = entries->index;
     EAGERD_RETURN_IF_ERROR(CheckNowAndThen(context, from));
     if (index.Find(index.keys(), from) != from) continue;
     CopyElement(index.keys(), from, keys, to);
@@ -198,9 +292,12 @@ Status Export(KernelContext& context) {
 
 void RegisterTableKernels(KernelRegistry& kernels) {
   kernels.Add("HashTableV2", MakeNamedTable).HostOnly();
+  kernels.Add("MutableHashTableV2", MakeNamedTable).HostOnly();
   kernels.Add("AnonymousHashTable", MakeAnonymousTable).HostOnly();
   kernels.Add("LookupTableImportV2", Import).HostOnly();
-  kernels.Add("InitializeTableV2", Import).HostOnly();
+  kernels.Add("LookupTableInsertV2", Insert).HostOnly();
+  kernels.Add("LookupTableRemoveV2", Remove).HostOnly();
+  kernels.Add("InitializeTableV2", Initialize).HostOnly();
   kernels.Add("InitializeTableFromTextFileV2", ImportTextFile).HostOnly();
   kernels.Add("LookupTableFindV2", Find).HostOnly();
   kernels.Add("LookupTableSizeV2", Size).HostOnly();

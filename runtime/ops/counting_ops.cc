@@ -1,4 +1,5 @@
 // Ops that find a tensor's distinct values, or count how often each occurs.
+#include "runtime/core/tensor_group.h"
 #include "runtime/ops/coordinates.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shape_inputs.h"
@@ -31,10 +32,10 @@ Status ListDiffShape(InferenceContext& context) {
 }
 
 // Values beyond the last bin are not counted.
-Status SetBins(InferenceContext& context, DimSpan batch) {
-  EAGERD_RETURN_IF_ERROR(context.RequireRank(1, 0));
-  EAGERD_RETURN_IF_ERROR(RequireAtLeast(context, 0, 0));
-  const Tensor* size = context.value(1);
+Status SetBins(InferenceContext& context, DimSpan batch, int values = 0) {
+  EAGERD_RETURN_IF_ERROR(context.RequireRank(values + 1, 0));
+  EAGERD_RETURN_IF_ERROR(RequireAtLeast(context, values, 0));
+  const Tensor* size = context.value(values + 1);
   return size == nullptr ? OkStatus()
                          : context.SetOutputDims(0, JoinDims({batch, {size->IntAt(0)}}));
 }
@@ -53,6 +54,19 @@ Status DenseBincountShape(InferenceContext& context) {
   EAGERD_RETURN_IF_ERROR(context.RequireRankAtMost(0, 2));
   if (context.shape(2).num_elements() != 0) EAGERD_RETURN_IF_ERROR(context.RequireSameShape(0, 2));
   return SetBins(context, DimsOf(values, 0, values.rank() == 2 ? 1 : 0));
+}
+
+Status RaggedBincountShape(InferenceContext& context) {
+  for (int input : {0, 1}) EAGERD_RETURN_IF_ERROR(context.RequireRank(input, 1));
+  if (context.shape(3).num_elements() != 0) EAGERD_RETURN_IF_ERROR(context.RequireSameShape(1, 3));
+  const Tensor* splits = context.value(0);
+  if (splits == nullptr) return OkStatus();
+  EAGERD_ASSIGN_OR_RETURN(const int64_t items, CheckRowSplits(*splits));
+  if (items != context.shape(1).dim(0)) {
+    return InvalidArgument("the row splits end at ", items, ", but there are ",
+                           context.shape(1).dim(0), " values");
+  }
+  return SetBins(context, {splits->num_elements() - 1}, /*values=*/1);
 }
 
 void AddUnique(OpRegistry& ops, const char* name, bool has_axis, bool has_counts) {
@@ -95,6 +109,16 @@ void RegisterCountingOps(OpRegistry& ops) {
       .TypeAttr("T", weight_types)
       .BoolAttr("binary_output", false)
       .Infer(DenseBincountShape);
+  ops.Add("RaggedBincount")
+      .HostInput("splits", DType::kInt64)
+      .Input("values", "Tidx")
+      .HostInput("size", "Tidx")
+      .Input("weights", "T")
+      .Output("output", "T")
+      .TypeAttr("Tidx", kIndexTypes)
+      .TypeAttr("T", weight_types)
+      .BoolAttr("binary_output", false)
+      .Infer(RaggedBincountShape);
 }
 
 }  // namespace eagerd

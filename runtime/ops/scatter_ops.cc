@@ -181,14 +181,16 @@ void RegisterScatterOps(OpRegistry& ops) {
       .TypeAttr("T", kValueTypes)
       .TypeAttr("Tindices", kIndexTypes)
       .Infer(SparseToDenseShape);
-  ops.Add("DynamicStitch")
-      .Input("indices", DType::kInt32, "N")
-      .Input("data", "T", "N")
-      .Output("merged", "T")
-      .IntAttr("N")
-      .AtLeast(1)
-      .TypeAttr("T", kAllTypes)
-      .Infer(DynamicStitchShape);
+  for (const char* name : {"DynamicStitch", "ParallelDynamicStitch"}) {
+    ops.Add(name)
+        .Input("indices", DType::kInt32, "N")
+        .Input("data", "T", "N")
+        .Output("merged", "T")
+        .IntAttr("N")
+        .AtLeast(1)
+        .TypeAttr("T", kAllTypes)
+        .Infer(DynamicStitchShape);
+  }
   AddResourceScatter(ops, "ResourceScatterAdd", kNumberTypes);
   AddResourceScatter(ops, "ResourceScatterSub", kNumberTypes);
   AddResourceScatter(ops, "ResourceScatterUpdate", kStorableTypes);

@@ -1,6 +1,7 @@
-// Ops that make, test and parse strings.
+// Ops that make, test, split and parse strings.
 #include <limits>
 
+#include "runtime/core/tensor_group.h"
 #include "runtime/ops/element_text.h"
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
@@ -80,6 +81,45 @@ Status DecodeRawShape(InferenceContext& context) {
   return context.SetOutputDims(0, dims);
 }
 
+Status LowerShape(InferenceContext& context) {
+  const auto& encoding = context.attr<std::string>("encoding");
+  if (encoding.empty()) return UnchangedShape(context);
+  return InvalidArgument("eagerd lowers ASCII letters only, so encoding must be empty, but is ",
+                         Quoted(encoding));
+}
+
+Status SplitShape(InferenceContext& context) {
+  context.DeferToKernel();
+  EAGERD_RETURN_IF_ERROR(context.RequireRank(0, 1));
+  EAGERD_RETURN_IF_ERROR(context.RequireRank(1, 0));
+  return context.SetOutputDims(2, {2});
+}
+
+Status NGramsShape(InferenceContext& context) {
+  context.DeferToKernel();
+  const auto& widths = context.attr<std::vector<int64_t>>("ngram_widths");
+  for (const int64_t width : widths) {
+    if (width < 1 || width > INT32_MAX)
+      return InvalidArgument("ngram_widths must be positive int32s, but one is ", width);
+  }
+  const auto padding = context.attr<int64_t>("pad_width");
+  if (padding > INT32_MAX || padding < INT32_MIN)
+    return InvalidArgument("pad_width must be an int32, but is ", padding);
+  if (widths.empty() && padding < 0 && context.attr<bool>("preserve_short_sequences")) {
+    return InvalidArgument("with no ngram_widths, pad_width may not be negative");
+  }
+  for (const int input : {0, 1}) EAGERD_RETURN_IF_ERROR(context.RequireRank(input, 1));
+  context.SetOutput(1, context.shape(1));
+  const Tensor* splits = context.value(1);
+  if (splits == nullptr) return OkStatus();
+  // No rows may also be spelt with no splits.
+  EAGERD_ASSIGN_OR_RETURN(const int64_t items,
+                          splits->num_elements() > 0 ? CheckRowSplits(*splits) : 0);
+  if (items == context.shape(0).dim(0)) return OkStatus();
+  return InvalidArgument("the row splits end at ", items, ", but there are ",
+                         context.shape(0).dim(0), " tokens");
+}
+
 }  // namespace
 
 void RegisterStringOps(OpRegistry& ops) {
@@ -96,6 +136,40 @@ void RegisterStringOps(OpRegistry& ops) {
       .Output("output", DType::kBool)
       .StringAttr("pattern")
       .Infer(ParsedShape);
+  ops.Add("StaticRegexReplace")
+      .Input("input", kString)
+      .Output("output", kString)
+      .StringAttr("pattern")
+      .StringAttr("rewrite")
+      .BoolAttr("replace_global", true)
+      .Infer(ParsedShape);
+  ops.Add("StringLower")
+      .Input("input", kString)
+      .Output("output", kString)
+      .StringAttr("encoding", "")
+      .Infer(LowerShape);
+  ops.Add("StringSplitV2")
+      .Input("input", kString)
+      .Input("sep", kString)
+      .Output("indices", DType::kInt64)
+      .Output("values", kString)
+      .Output("shape", DType::kInt64)
+      .IntAttr("maxsplit", -1)
+      .Infer(SplitShape);
+  ops.Add("StringNGrams")
+      .Input("data", kString)
+      .HostInput("data_splits", "Tsplits")
+      .Output("ngrams", kString)
+      .Output("ngrams_splits", "Tsplits")
+      .StringAttr("separator")
+      .IntListAttr("ngram_widths")
+      .AtLeast(0)
+      .StringAttr("left_pad")
+      .StringAttr("right_pad")
+      .IntAttr("pad_width")
+      .BoolAttr("preserve_short_sequences")
+      .TypeAttr("Tsplits", kIndexTypes, DType::kInt64)
+      .Infer(NGramsShape);
   ops.Add("ShardedFilename")
       .Input("basename", kString)
       .Input("shard", DType::kInt32)

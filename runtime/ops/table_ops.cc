@@ -1,4 +1,4 @@
-// Lookup tables that are filled once. Only the worker knows a table's types and state.
+// Lookup tables, filled once or mutable. Only the worker knows a table's types and state.
 #include "runtime/ops/inference.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/shared_names.h"
@@ -29,11 +29,17 @@ Status TableShape(InferenceContext& context) {
   return CheckSharedNames(context.op());
 }
 
+Status MutableTableShape(InferenceContext& context) {
+  const DType key = context.attr<DType>("key_dtype");
+  if (context.attr<DType>("value_dtype") == DType::kString && key != DType::kInt64) {
+    return NotFound("no CPU kernel for a mutable table from ", NameOf(key), " to string");
+  }
+  return TableShape(context);
+}
+
 Status ImportShape(InferenceContext& context) {
   context.DeferToKernel();
-  EAGERD_RETURN_IF_ERROR(context.RequireSameShape(2, 1));
-  if (context.shape(1).num_elements() > 0) return OkStatus();
-  return InvalidArgument(context.Describe(1), " may not be empty");
+  return context.RequireSameShape(2, 1);
 }
 
 Status InitializeShape(InferenceContext& context) {
@@ -61,7 +67,7 @@ Status SizeShape(InferenceContext& context) {
   return context.SetOutputDims(0, {});
 }
 
-Status ExportShape(InferenceContext& context) {
+Status DeferredShape(InferenceContext& context) {
   context.DeferToKernel();
   return OkStatus();
 }
@@ -78,21 +84,31 @@ SchemaBuilder WithTypes(SchemaBuilder op, const char* key_attr, const char* valu
   return op.TypeAttr(key_attr, kAllTypes).TypeAttr(value_attr, kAllTypes);
 }
 
+SchemaBuilder AddNamedMaker(OpRegistry& ops, const char* name) {
+  return WithTypes(AddMaker(ops, name)
+                       .StringAttr("container", "")
+                       .StringAttr("shared_name", "")
+                       .BoolAttr("use_node_name_sharing", false),
+                   "key_dtype", "value_dtype");
+}
+
 }  // namespace
 
 void RegisterTableOps(OpRegistry& ops) {
-  WithTypes(AddMaker(ops, "HashTableV2")
-                .StringAttr("container", "")
-                .StringAttr("shared_name", "")
-                .BoolAttr("use_node_name_sharing", false),
-            "key_dtype", "value_dtype")
-      .Infer(TableShape);
+  AddNamedMaker(ops, "HashTableV2").Infer(TableShape);
+  AddNamedMaker(ops, "MutableHashTableV2").Infer(MutableTableShape);
   WithTypes(AddMaker(ops, "AnonymousHashTable"), "key_dtype", "value_dtype")
       .Infer(AnonymousTableShape);
-  WithTypes(AddUser(ops, "LookupTableImportV2"), "Tin", "Tout")
+  for (const char* name : {"LookupTableImportV2", "LookupTableInsertV2"}) {
+    WithTypes(AddUser(ops, name), "Tin", "Tout")
+        .Input("keys", "Tin")
+        .Input("values", "Tout")
+        .Infer(ImportShape);
+  }
+  AddUser(ops, "LookupTableRemoveV2")
       .Input("keys", "Tin")
-      .Input("values", "Tout")
-      .Infer(ImportShape);
+      .TypeAttr("Tin", kAllTypes)
+      .Infer(DeferredShape);
   WithTypes(AddUser(ops, "InitializeTableV2"), "Tkey", "Tval")
       .Input("keys", "Tkey")
       .Input("values", "Tval")
@@ -117,7 +133,7 @@ void RegisterTableOps(OpRegistry& ops) {
   WithTypes(AddUser(ops, "LookupTableExportV2"), "Tkeys", "Tvalues")
       .Output("keys", "Tkeys")
       .Output("values", "Tvalues")
-      .Infer(ExportShape);
+      .Infer(DeferredShape);
 }
 
 }  // namespace eagerd

@@ -14,6 +14,7 @@ def record(cases: Cases) -> None:
         unique_along(cases, op + "V2")
     list_diff(cases)
     bincount(cases)
+    ragged_bincount(cases)
 
 
 def unique(cases: Cases, op: str) -> None:
@@ -81,3 +82,20 @@ def bincount(cases: Cases) -> None:
     cases.exact("DenseBincount", ramp(I32, [0, 2]), 2, none)
     cases.fails("DenseBincount", [[[1]]], 3, none)
     cases.fails("DenseBincount", [[1, 1]], 3, ramp(F32, [2]))
+
+
+def ragged_bincount(cases: Cases) -> None:
+    op, none = "RaggedBincount", ramp(F32, [0])
+    splits = array([0, 3, 3, 5], I64)
+    for dtype in kernel_dtypes(op):
+        for dims in [[0], [5]]:
+            cases.exact(op, splits, [1, 1, 4, 0, 2], 3, ramp(dtype, dims))
+    wide = array([1, 2**32 + 2, 1, 0, 2], I64)
+    cases.exact(op, splits, wide, 3, ramp(F32, [5]), binary_output=True)
+    cases.exact(op, splits, wide, 0, none)
+    for empty in [[0], [0, 0]]:
+        cases.exact(op, array(empty, I64), ramp(I32, [0]), 2, none)
+    for bad in [[], [1, 2], [0, 1], [0, 3]]:
+        cases.fails(op, array(bad, I64), [0, 1], 2, none)
+    for values, size in [([0, -1], 2), ([0, 1], -1), ([0, 1], [2])]:
+        cases.fails(op, array([0, 2], I64), values, size, none)

@@ -137,7 +137,8 @@ def dynamic_stitch(cases: Cases) -> None:
     for dtype in ALL_TYPES:
         cases.exact(op, [[2, 0], [1]], [ramp(dtype, [2, 2]), ramp(dtype, [1, 2], start=9)])
     pieces = [ramp(F32, [2], 10), ramp(F32, [2, 2], 20), ramp(F32, [2, 2, 2], 30)]
-    cases.exact(op, [6, [4, 1], [[5, 2], [0, 3]]], pieces)
+    for name in [op, "ParallelDynamicStitch"]:
+        cases.exact(name, [6, [4, 1], [[5, 2], [0, 3]]], pieces)
     cases.exact(op, [[0, 1, 2], 1, []], [ramp(I32, [3]), 9, ramp(I32, [0])])
     cases.exact(op, [[]], [ramp(F32, [0, 3])])
     cases.fails(op, [[0, -1]], [ramp(F32, [2])])

@@ -1,4 +1,4 @@
-"""Ops that make, test and parse strings."""
+"""Ops that make, test, split and parse strings."""
 
 import math
 from typing import Any
@@ -16,6 +16,7 @@ from values import (
     I8,
     I16,
     I32,
+    I64,
     INTEGER_TYPES,
     STRING,
     U8,
@@ -36,6 +37,9 @@ def strings(*values: bytes) -> Array:
 def record(cases: Cases) -> None:
     record_joins(cases)
     record_matches(cases)
+    record_edits(cases)
+    record_splits(cases)
+    record_ngrams(cases)
     record_as_string(cases)
     record_numbers(cases)
     record_hashes(cases)
@@ -72,6 +76,59 @@ def record_matches(cases: Cases) -> None:
     for pattern in ["(", "a{2000}", r"(a)\1", "(?=a)", "[a"]:
         cases.fails("StaticRegexFullMatch", subjects, pattern=pattern)
     cases.fails("StaticRegexFullMatch", strings(), pattern="*")
+
+
+def record_edits(cases: Cases) -> None:
+    subjects = strings(b"", b"a", b"baab, Ab!", b"A\0Z@[", b"\xc3\x89a\xe2\x82\xac", b"\xffa\xc3")
+    cases.exact("StringLower", subjects)
+    cases.fails("StringLower", subjects, encoding="latin-1")
+    op = "StaticRegexReplace"
+    for pattern in ["", "a", "a*", "^.", "$", r"\b", "[[:punct:]]", "b|"]:
+        for is_global in [False, True]:
+            cases.exact(op, subjects, pattern=pattern, rewrite=r"<\0>", replace_global=is_global)
+    cases.exact(op, subjects, pattern="(a)(b)?", rewrite=r"\2\\\1")
+    for shape in SHAPES:
+        cases.exact("StringLower", ramp(STRING, shape))
+        cases.exact(op, ramp(STRING, shape), pattern="s", rewrite="")
+    for given in [subjects, strings()]:
+        cases.fails(op, given, pattern="(", rewrite="")
+
+
+def record_splits(cases: Cases) -> None:
+    op = "StringSplitV2"
+    subjects = strings(b"", b"a", b" \t", b" a  b\r\nc\v\f ", b",a,,b c,", b"a,,,\0\xa0b", b"a ")
+    for separator in [b"", b" ", b",", b",,"]:
+        for most in [-2, -1, 0, 1, 2]:
+            cases.exact(op, subjects, separator, maxsplit=most)
+    for given in [strings(), strings(b"")]:
+        cases.exact(op, given, b"")
+    for shape in [[], [1, 2]]:
+        cases.fails(op, ramp(STRING, shape), b" ")
+    cases.fails(op, subjects, [b" "])
+
+
+def record_ngrams(cases: Cases) -> None:
+    op = "StringNGrams"
+    tokens = strings(b"a", b"bb", b"", b"c", b"d")
+    splits = array([0, 4, 4, 5], I64)
+
+    def attrs(widths: list[int], padding: int = 0, keeps_short: bool = False) -> dict[str, Any]:
+        marks = {"separator": "__", "left_pad": "<", "right_pad": ">"}
+        sizes = {"ngram_widths": widths, "pad_width": padding}
+        return {**marks, **sizes, "preserve_short_sequences": keeps_short}
+
+    for widths in [[1], [2, 1], [3], [6]]:
+        for padding in [-1, 0, 1, 9]:
+            for keeps_short in [False, True]:
+                cases.exact(op, tokens, splits, **attrs(widths, padding, keeps_short))
+    cases.exact(op, tokens, splits.astype(I32), **attrs([2]))
+    cases.exact(op, tokens, splits, **attrs([], 1, True))
+    for empty in [[], [0], [0, 0]]:
+        cases.exact(op, strings(), array(empty, I64), **attrs([2], -1))
+    for bad in [[1, 5], [0, 4], [0, 6], [0, 3, 2, 5]]:
+        cases.fails(op, tokens, array(bad, I64), **attrs([2]))
+    cases.fails(op, tokens, splits, **attrs([0]))
+    cases.fails(op, tokens, splits, **attrs([], -1, True))
 
 
 def record_as_string(cases: Cases) -> None:

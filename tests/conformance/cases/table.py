@@ -38,6 +38,7 @@ NUMBERS = itertools.count()
 def record(cases: Cases) -> None:
     record_lookups(cases)
     record_filling(cases)
+    record_changes(cases)
     record_names(cases)
     record_misuse(cases)
     with tempfile.TemporaryDirectory() as folder, contextlib.chdir(folder):
@@ -129,6 +130,51 @@ def record_filling(cases: Cases) -> None:
             cases.fails("InitializeTableV2", table, ramp(I64, shape), ramp(F32, shape))
             cases.exact("LookupTableImportV2", table, ramp(I64, shape), ramp(F32, shape))
             cases.exact("LookupTableFindV2", table, keys([1, 4]), floats(0))
+
+
+def record_changes(cases: Cases) -> None:
+    def mutable(key: DType = I64, value: DType = F32) -> Output:
+        name = f"mutable {next(NUMBERS)}"
+        return cases.exact(
+            "MutableHashTableV2", key_dtype=key, value_dtype=value, shared_name=name
+        )[0]
+
+    for key, value in TYPES:
+        if value == STRING and key != I64:
+            cases.fails("MutableHashTableV2", key_dtype=key, value_dtype=value)
+            continue
+        with cases.program():
+            table = mutable(key, value)
+            cases.exact("LookupTableInsertV2", table, ramp(key, [5], 2), ramp(value, [5], 20))
+            cases.exact("LookupTableRemoveV2", table, ramp(key, [2], 1))
+            cases.exact("LookupTableFindV2", table, ramp(key, [2, 4]), ramp(value, [], 9))
+
+    changes: list[tuple[Any, ...]] = [
+        ("LookupTableRemoveV2", keys([1])),
+        ("LookupTableInsertV2", keys([[1, 2], [1, 3]]), floats([[1, 2], [3, 4]])),
+        ("LookupTableInsertV2", keys(2), floats(5)),
+        ("LookupTableRemoveV2", keys([1, 1, 9])),
+        ("LookupTableInsertV2", keys([]), floats([])),
+        ("LookupTableImportV2", keys([4, 4]), floats([6, 7])),
+    ]
+    with cases.program():
+        table = mutable()
+        cases.exact("LookupTableExportV2", table, Tkeys=I64, Tvalues=F32)
+        for op, *inputs in changes:
+            cases.exact(op, table, *inputs)
+            cases.exact("LookupTableSizeV2", table)
+            cases.exact("LookupTableFindV2", table, keys([1, 2, 3, 4]), floats([-1, -2, -3, -4]))
+        cases.fails("LookupTableInsertV2", table, keys([1, 2]), floats([1]))
+        cases.fails("LookupTableInsertV2", table, keys([1]), keys([1]))
+        cases.fails("LookupTableRemoveV2", table, array([4], I32))
+        cases.fails("InitializeTableV2", table, keys([1]), floats([1]))
+        cases.exact("LookupTableExportV2", table, Tkeys=I64, Tvalues=F32)
+        cases.exact("LookupTableImportV2", table, keys([]), floats([]))
+        cases.exact("LookupTableSizeV2", table)
+    with cases.program():
+        table = fill(cases, anonymous(cases))
+        cases.fails("LookupTableInsertV2", table, keys([1]), floats([1]))
+        cases.fails("LookupTableRemoveV2", table, keys([1]))
 
 
 def record_names(cases: Cases) -> None:
