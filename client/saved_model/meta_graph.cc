@@ -19,7 +19,9 @@ StatusOr<tf::SavedModel> ReadFile(const std::string& path) {
   std::string bytes(file->size(), '\0');
   EAGERD_RETURN_IF_ERROR(Annotate(file->Read(0, bytes.size(), bytes.data()), path));
   tf::SavedModel model;
-  if (!model.ParseFromString(bytes)) return DataLoss(path, " is truncated or corrupt");
+  // What is cut short before its first graph still parses.
+  if (!model.ParseFromString(bytes) || model.meta_graphs().empty())
+    return DataLoss(path, " is truncated or corrupt");
   return model;
 }
 
@@ -41,7 +43,7 @@ StatusOr<MetaGraph> MetaGraph::Read(const std::string& folder, const std::set<st
     others.push_back(Cat("{", absl::StrJoin(listed, ", "), "}"));
   }
   return NotFound(graph.path, " has no graph with the tags {", absl::StrJoin(tags, ", "),
-                  "}; it has ", others.empty() ? "none at all" : absl::StrJoin(others, " and "));
+                  "}; it has ", absl::StrJoin(others, " and "));
 }
 
 StatusOr<std::vector<tf::AssetFileDef>> MetaGraph::Assets() const {

@@ -4,6 +4,7 @@
 
 #include "client/session/function_edits.h"
 #include "runtime/core/tensor_encoding.h"
+#include "runtime/core/variant_encoding.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/state_name.h"
 
@@ -25,10 +26,14 @@ const tf::TensorProto* LargeValueOf(const tf::NodeDef& node) {
   const auto dtype = node.attr().find("dtype");
   if (value == node.attr().end() || dtype == node.attr().end()) return nullptr;
   const tf::TensorProto& tensor = value->second.tensor();
-  const bool is_large = kPlainTypes.contains(static_cast<DType>(tensor.dtype())) &&
-                        tensor.dtype() == dtype->second.type() &&
-                        tensor.ByteSizeLong() >= kSmallestStashed;
-  return is_large ? &tensor : nullptr;
+  const size_t bytes = tensor.ByteSizeLong();
+  if (bytes < kSmallestStashed || tensor.dtype() != dtype->second.type() ||
+      !kPlainTypes.contains(static_cast<DType>(tensor.dtype()))) {
+    return nullptr;
+  }
+  // One that repeats its last value can claim any shape. The worker expands it, within its limit.
+  const StatusOr<Shape> shape = TensorShapeOf(tensor);
+  return shape.ok() && shape->num_elements() <= bytes ? &tensor : nullptr;
 }
 
 }  // namespace

@@ -4,7 +4,6 @@
 
 #include "absl/strings/escaping.h"
 #include "client/session/local_files.h"
-#include "runtime/core/tensor_encoding.h"
 #include "runtime/files/text_table.h"
 #include "runtime/ops/registry.h"
 
@@ -14,8 +13,6 @@ namespace {
 constexpr char kRestore[] = "RestoreV2";
 constexpr char kTextTable[] = "InitializeTableFromTextFileV2";
 
-constexpr int kDeepestCall = 64;
-constexpr size_t kMostCalls = 4096;
 // Keeps a function well under the size that a message can have.
 constexpr size_t kMostInlinedBytes = size_t{64} << 20;
 
@@ -123,11 +120,10 @@ StatusOr<bool> FileOps::ReplaceRestore(const Site& site) {
   const std::optional<std::string> prefix = PathOf(site, 0, checkpoint::kIndexSuffix);
   if (!op.ok() || !prefix) return false;
   const auto& dtypes = op->attr<std::vector<DType>>("dtypes");
-  const Tensor names = StringsOf(site, 1);
-  const Tensor slices = StringsOf(site, 2);
+  const Tensor names = StringsOf(site, 1, std::ssize(dtypes));
+  const Tensor slices = StringsOf(site, 2, std::ssize(dtypes));
   for (const Tensor* texts : {&names, &slices}) {
-    if (texts->valid() && texts->shape().rank() == 1 && texts->num_elements() == dtypes.size())
-      continue;
+    if (texts->valid() && texts->shape().rank() == 1) continue;
     excuse_ = Cat("node '", site.node.name(), "' has no fixed name and slice for each tensor");
     return false;
   }
@@ -172,27 +168,19 @@ Status FileOps::ReplaceTextTable(const Site& site) {
   return OkStatus();
 }
 
-Tensor FileOps::StringsOf(const Site& site, int input, bool* is_fed) {
+Tensor FileOps::StringsOf(const Site& site, int input, int64_t count, bool* is_fed) {
   if (input >= site.original.input_size()) return {};
   const std::optional<Origin> origin = origins_.Find(site.scope, site.original.input(input));
   if (!origin) return {};
   if (is_fed != nullptr) *is_fed = origin->node == nullptr;
-  if (origin->node == nullptr) {
-    TensorHandle& feed = *feeds_[origin->index];
-    return feed.dtype() == DType::kString ? feed.Resolve().value_or(Tensor()) : Tensor();
-  }
-  const auto value = origin->node->attr().find("value");
-  if (origin->node->op() != "Const" || value == origin->node->attr().end() ||
-      value->second.tensor().dtype() != tf::DT_STRING) {
-    return {};
-  }
-  return TensorFromProto(value->second.tensor(), HeapAllocator()).value_or(Tensor());
+  return origin->node == nullptr ? FedStrings(*feeds_[origin->index], count)
+                                 : ConstantStrings(*origin->node, count);
 }
 
 std::optional<std::string> FileOps::PathOf(const Site& site, int input, const char* suffix) {
   bool is_fed = false;
-  const Tensor text = StringsOf(site, input, &is_fed);
-  if (!text.valid() || text.num_elements() != 1) {
+  const Tensor text = StringsOf(site, input, 1, &is_fed);
+  if (!text.valid()) {
     excuse_ = Cat("the path of node '", site.node.name(), "' is not one fed or constant string");
     return std::nullopt;
   }

@@ -46,8 +46,8 @@ class FileOps {
   StatusOr<bool> ReplaceRestore(const Site& site);
   Status ReplaceTextTable(const Site& site);
 
-  // Not valid() unless the input is strings that are fed or constant.
-  Tensor StringsOf(const Site& site, int input, bool* is_fed = nullptr);
+  // Not valid() unless the input is `count` strings that are fed or constant.
+  Tensor StringsOf(const Site& site, int input, int64_t count, bool* is_fed = nullptr);
   // The path in an input, if that with `suffix` is for the client to read.
   std::optional<std::string> PathOf(const Site& site, int input, const char* suffix);
   StatusOr<checkpoint::Reader*> OpenCheckpoint(const std::string& prefix);

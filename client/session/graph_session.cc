@@ -106,9 +106,13 @@ StatusOr<HandleList> GraphSession::Run(const StepSpec& spec, absl::Span<const Ha
       const uint64_t token,
       running.Arm(std::chrono::milliseconds(options.timeout_in_ms() > 0 ? options.timeout_in_ms()
                                                                         : timeout_ms_)));
+  const OlderCheckpoints older(step.saves, feeds);
   StatusOr<HandleList> results =
       Call(*step.function, feeds, token, options.trace_level() > 0 ? metadata : nullptr);
-  if (results.ok()) return results;
+  if (results.ok()) {
+    EAGERD_RETURN_IF_ERROR(older.RequireReplaced());
+    return results;
+  }
   Status failure = running.Explain(results.status());
   if (step.excuse.empty()) return failure;
   return Status(failure.code(), Cat(failure.message(), " (reading was left to the worker, since ",
@@ -149,7 +153,7 @@ StatusOr<StepBuilder::Step> GraphSession::StepFor(const StepSpec& spec,
     const std::lock_guard lock(mutex_);
     if (const auto found = steps_.find(key); found != steps_.end()) {
       found->second.last_use = ++uses_;
-      return StepBuilder::Step{found->second.function};
+      return found->second.step;
     }
   }
   EAGERD_ASSIGN_OR_RETURN(StepBuilder::Step step, builder_.Build(*graph_, spec, feeds));
@@ -163,8 +167,8 @@ StatusOr<StepBuilder::Step> GraphSession::StepFor(const StepSpec& spec,
         [](const auto& a, const auto& b) { return a.second.last_use < b.second.last_use; }));
   }
   // Another thread may have built it meanwhile.
-  const auto entry = steps_.try_emplace(std::move(key), CachedStep{step.function, ++uses_}).first;
-  return StepBuilder::Step{entry->second.function};
+  const auto entry = steps_.try_emplace(std::move(key), CachedStep{step, ++uses_}).first;
+  return entry->second.step;
 }
 
 StatusOr<HandleList> GraphSession::Call(const RemoteFunction& function,

@@ -38,7 +38,7 @@ class GraphSession {
  private:
   class Running;
   struct CachedStep {
-    std::shared_ptr<const RemoteFunction> function;
+    StepBuilder::Step step;
     uint64_t last_use;
   };
   using StepCache = absl::flat_hash_map<std::vector<int64_t>, CachedStep>;

@@ -4,6 +4,8 @@
 
 #include "absl/strings/numbers.h"
 #include "client/session/function_edits.h"
+#include "runtime/core/tensor_encoding.h"
+#include "runtime/core/variant_encoding.h"
 
 namespace eagerd {
 namespace {
@@ -52,6 +54,22 @@ const Function* CalleeOf(const tf::NodeDef& node, const FunctionLibrary& library
   if (!IsPartitionedCall(node)) return library.Find(node.op()).get();
   const auto callee = node.attr().find("f");
   return callee == node.attr().end() ? nullptr : library.Find(callee->second.func().name()).get();
+}
+
+Tensor ConstantStrings(const tf::NodeDef& node, int64_t count) {
+  const auto value = node.attr().find("value");
+  if (node.op() != "Const" || value == node.attr().end()) return {};
+  const tf::TensorProto& proto = value->second.tensor();
+  // A few bytes can claim any shape, so that is checked before they are decoded.
+  const StatusOr<Shape> shape = TensorShapeOf(proto);
+  if (proto.dtype() != tf::DT_STRING || !shape.ok() || shape->num_elements() != count) return {};
+  return TensorFromProto(proto, HeapAllocator()).value_or(Tensor());
+}
+
+Tensor FedStrings(TensorHandle& feed, int64_t count) {
+  if (feed.dtype() != DType::kString) return {};
+  Tensor strings = feed.Resolve().value_or(Tensor());
+  return strings.valid() && strings.num_elements() == count ? strings : Tensor();
 }
 
 std::optional<Origin> OriginFinder::Find(const CallScope& scope, std::string_view reference) {

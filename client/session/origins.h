@@ -5,9 +5,14 @@
 #include <optional>
 
 #include "absl/container/flat_hash_map.h"
+#include "client/tensor_handle.h"
 #include "runtime/ops/function_library.h"
 
 namespace eagerd {
+
+// Bounds on a walk through a step's calls, which may recurse.
+inline constexpr int kDeepestCall = 64;
+inline constexpr size_t kMostCalls = 4096;
 
 // One call of a function. What it points to must outlive it.
 struct CallScope {
@@ -29,6 +34,10 @@ struct Origin {
 
 // The function that a node calls with all its inputs. Null for a branch, a loop or a plain op.
 const Function* CalleeOf(const tf::NodeDef& node, const FunctionLibrary& library);
+
+// These are not valid() unless the Const or the feed holds `count` strings.
+Tensor ConstantStrings(const tf::NodeDef& node, int64_t count);
+Tensor FedStrings(TensorHandle& feed, int64_t count);
 
 // Not thread-safe.
 class OriginFinder {

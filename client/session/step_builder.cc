@@ -36,14 +36,18 @@ StatusOr<StepBuilder::Step> StepBuilder::Build(const Graph& graph, const StepSpe
                                                absl::Span<const HandlePtr> feeds) {
   std::unique_lock lock(mutex_);
   EAGERD_ASSIGN_OR_RETURN(tf::FunctionDef def, Extract(graph, spec));
+  std::vector<SavePath> saves = SavePathsOf(def, library_);
+  Step step;
   if (FileOps::AreReachedBy(def, library_)) {
     const FunctionLibrary library = library_;
     lock.unlock();
-    return BuildWithFiles(def, library, feeds);
+    EAGERD_ASSIGN_OR_RETURN(step, BuildWithFiles(def, library, feeds));
+  } else {
+    lock.unlock();
+    EAGERD_ASSIGN_OR_RETURN(step.function, RemoteFunction::Create(site_, std::move(def)));
   }
-  lock.unlock();
-  EAGERD_ASSIGN_OR_RETURN(auto function, RemoteFunction::Create(site_, std::move(def)));
-  return Step{std::move(function)};
+  step.saves = std::move(saves);
+  return step;
 }
 
 StatusOr<tf::FunctionDef> StepBuilder::Extract(const Graph& graph, const StepSpec& spec) {

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "client/graph/graph.h"
+#include "client/session/save_paths.h"
 #include "client/session/stash.h"
 
 namespace eagerd {
@@ -26,6 +27,7 @@ class StepBuilder {
     // this must go: it frees their tensors, and lets the next such step be built.
     std::shared_ptr<void> files;
     std::string excuse;  // Why a file is left to the worker, if one is.
+    std::vector<SavePath> saves;
   };
 
   // `model_folder` is as FileOps takes it.

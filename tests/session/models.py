@@ -36,6 +36,23 @@ def keras_model(folder: Path) -> None:
     )
 
 
+def keras_text(folder: Path) -> None:
+    """Its vocabularies are learnt, so the checkpoint holds mutable tables too."""
+    import keras
+
+    keras.utils.set_random_seed(1)
+    layers = keras.layers
+    numbering = layers.TextVectorization(output_sequence_length=5)
+    weighing = layers.TextVectorization(output_mode="tf_idf", ngrams=2)
+    for layer in [numbering, weighing]:
+        layer.adapt(["The cat sat.", "a DOG ran, far from the cat!"])
+    text = keras.Input([1], dtype="string", name="text")
+    ids = numbering(text)
+    state = layers.LSTM(4)(layers.Embedding(numbering.vocabulary_size(), 3)(ids))
+    outputs = {"ids": ids, "state": state, "weights": weighing(text)}
+    keras.Model(text, outputs).export(str(folder / "model"), verbose=False)
+
+
 def module(folder: Path) -> None:
     """Has signatures that predict, train and look up, and its variables in several files."""
     root = tf.Module()

@@ -1,5 +1,6 @@
 """TF_LoadSessionFromSavedModel, with TensorFlow's own loader as the oracle."""
 
+import contextlib
 import functools
 import os
 import random
@@ -33,6 +34,10 @@ def exported(export, *arguments):
     return folder / "model"
 
 
+def save_number(prefix, value):
+    tf.raw_ops.SaveV2(prefix=prefix, tensor_names=["v"], shape_and_slices=[""], tensors=[value])
+
+
 def use_module(session):
     return [
         session.call(x=X),
@@ -45,6 +50,11 @@ def use_module(session):
 class OnAnyWorker:
     def test_keras(self):
         self.compare(exported(models.keras_model), lambda s: [s.call(x=X), s.call("serve", x=X)])
+
+    def test_keras_with_text(self):
+        text = np.array([[b"The Cat, sat"], ["é  far\n".encode()], [b""]], object)
+        results = self.compare(exported(models.keras_text), lambda s: s.call(text=text))
+        self.assertEqual(np.count_nonzero(results["ids"], axis=1).tolist(), [3, 2, 0])
 
     def test_module(self):
         model = exported(models.module)
@@ -131,7 +141,7 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
         for (file,) in map(model.glob, patterns):
             whole = file.read_bytes()
             garbled = bytes(byte ^ 0xFF for byte in whole[:64]) + whole[64:]
-            for damaged in [whole[: len(whole) // 2], whole[:-1], garbled]:
+            for damaged in [b"", whole[: len(whole) // 2], whole[:-1], garbled]:
                 with self.subTest(file=file.name, size=len(damaged)):
                     file.write_bytes(damaged)
                     self.assert_refused(model, tf.errors.DataLossError, file)
@@ -253,6 +263,66 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
             session.run([], feeds, [saver.restore_op_name])
             self.assertEqual(session.run(["v"])[0], 1)
 
+    def test_a_save_that_an_older_local_checkpoint_would_hide_fails(self):
+        self.enterContext(contextlib.chdir(self.new_folder()))
+        worker = cluster.Eagerd("--data-dir", str(self.new_folder()))
+        self.addCleanup(worker.close)
+        with tf.Graph().as_default() as graph:
+            v1.Variable(1.0, name="v", use_resource=False)
+            savers = [v1.train.Saver(sharded=sharded).saver_def for sharded in [False, True]]
+
+            @tf.function
+            def write():
+                save_number("saved", 2.0)
+                return 0
+
+            tf.identity(write(), name="write")
+        with EAGERD.open(graph, worker.address) as session:
+            session.run(targets=["v/Assign"])
+            saves = [([s.save_tensor_name], {s.filename_tensor_name: b"saved"}) for s in savers]
+            for save in [*saves, ([], {}, ["write"])]:
+                session.run(*save)
+                save_number("saved", 0.0)
+                with self.assertRaisesRegex(tf.errors.FailedPreconditionError, "'saved.index'"):
+                    session.run(*save)
+                Path("saved.index").unlink()
+            session.run([], saves[0][1], [savers[0].restore_op_name])
+            self.assertEqual(session.run(["v"])[0], 2)
+
+    def test_a_worker_that_shares_the_disk_replaces_a_checkpoint(self):
+        folder = self.new_folder()
+        worker = cluster.Eagerd("--data-dir", str(folder))
+        self.addCleanup(worker.close)
+        with tf.Graph().as_default() as graph:
+            v1.Variable(1.0, name="v", use_resource=False)
+            savers = [v1.train.Saver(sharded=sharded).saver_def for sharded in [False, True]]
+        prefix = bytes(folder / "saved")
+        with EAGERD.open(graph, worker.address) as session:
+            session.run(targets=["v/Assign"])
+            for saver in savers:
+                save_number(prefix, 0.0)
+                for _ in range(2):
+                    session.run([saver.save_tensor_name], {saver.filename_tensor_name: prefix})
+                self.assertEqual(tf.train.load_variable(prefix.decode(), "v"), 1)
+
+    def test_an_op_that_eagerd_lacks_fails_only_the_runs_that_need_it(self):
+        root = tf.Module()
+        root.scale = tf.Variable(2.0)
+        bodies = {
+            "plain": lambda x: x * root.scale,
+            "exotic": lambda x: tf.raw_ops.Mfcc(spectrogram=x[None], sample_rate=8000),
+        }
+        signatures = {
+            name: tf.function(body, input_signature=[models.ROWS], autograph=False)
+            for name, body in bodies.items()
+        }
+        folder = self.new_folder()
+        tf.saved_model.save(root, str(folder), signatures)
+        with EAGERD.load(folder, self.target) as session:
+            with self.assertRaisesRegex(tf.errors.NotFoundError, "'Mfcc' is neither"):
+                session.call("exotic", x=X)
+            self.assert_same(session.call("plain", x=X), {"output_0": 2 * X})
+
     def test_text_files_are_parsed_as_tensorflow_does(self):
         file = self.new_folder() / "table.txt"
         texts = [
@@ -264,6 +334,9 @@ class OnEagerd(OnAnyWorker, comparison.TestCase):
             b"a\t1e50\nb\t0x10\nc\t-inf\n",
             b"1\t3000000000\n\t\n",
             b"7\n8\n9\n",
+            b"\xef\xbb\xbf7\t8\r\n9\t1\r\n",
+            b"7\r8\r9\r",
+            b"7\n8\n9\n\n",
             b"",
         ]
         formats = [

@@ -1,5 +1,8 @@
 """What a session sends: round trips, and the bytes that the worker's cache spares it."""
 
+import re
+from pathlib import Path
+
 import numpy as np
 import tensorflow as tf
 
@@ -36,6 +39,10 @@ def one_variable(folder, seed, size):
     function = tf.function(update, input_signature=[tf.TensorSpec([], name="x")])
     tf.saved_model.save(root, str(folder / "model"), function)
     return folder / "model"
+
+
+def peak_memory():
+    return int(re.search(r"VmHWM:\s*(\d+) kB", Path("/proc/self/status").read_text())[1]) << 10
 
 
 class Transfers(comparison.TestCase):
@@ -153,6 +160,28 @@ class Transfers(comparison.TestCase):
         with self.assertRaisesRegex(tf.errors.ResourceExhaustedError, "out of CPU memory"):
             EAGERD.load(one_variable(self.new_folder(), 0, 5 * MIB), self.target)
         self.compare(one_variable(self.new_folder(), 0, MIB), lambda s: s.call(x=np.float32(1)))
+
+    def test_only_the_worker_expands_a_constant_that_repeats_a_value(self):
+        self.watch("--cpu-memory-limit", "4MiB")
+        with tf.Graph().as_default() as graph:
+            tf.constant(0.0, name="numbers")
+            path = tf.constant("a", name="path")
+            tf.raw_ops.RestoreV2(
+                prefix=path, tensor_names=["v"], shape_and_slices=[""], dtypes=[tf.int32]
+            )
+        graph_def = graph.as_graph_def()
+        numbers, paths = [node.attr["value"].tensor for node in graph_def.node[:2]]
+        numbers.float_val[:] = range(5000)
+        for tensor in [numbers, paths]:
+            tensor.tensor_shape.dim.add().size = 1 << 26
+        with EAGERD.open(tf.Graph(), self.target) as session:
+            session.extend(graph_def)
+            for fetch in ["numbers", "RestoreV2"]:
+                Path("/proc/self/clear_refs").write_text("5")  # Resets the peak.
+                before = peak_memory()
+                with self.assertRaisesRegex(tf.errors.ResourceExhaustedError, "out of CPU memory"):
+                    session.run([fetch])
+                self.assertLess(peak_memory() - before, 100 * MIB)
 
     def test_older_workers_get_plain_uploads(self):
         folder = self.new_folder()
