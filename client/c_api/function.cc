@@ -76,6 +76,7 @@ void TF_FunctionSetAttrValueProto(TF_Function* function, const char* attr_name, 
   Guard(status, [&] {
     EAGERD_REQUIRE_ARGUMENT(function);
     EAGERD_REQUIRE_ARGUMENT(attr_name);
+    EAGERD_RETURN_IF_ERROR(RequireUtf8("an attribute's name", attr_name));
     tf::AttrValue value;
     EAGERD_RETURN_IF_ERROR(ParseMessage(proto, length, "AttrValue", value));
     (*function->def.mutable_attr())[attr_name] = std::move(value);

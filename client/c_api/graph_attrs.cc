@@ -89,8 +89,7 @@ StatusOr<TF_AttrMetadata> MetadataOf(const Node& node, const char* name,
   }
   if (!type->is_list) return metadata;
   const tf::AttrValue::ListValue& list = attr.list();
-  metadata.list_size = list.s_size() + list.i_size() + list.f_size() + list.b_size() +
-                       list.type_size() + list.shape_size() + list.tensor_size() + list.func_size();
+  metadata.list_size = ListSize(list, type->kind);
   if (type->kind == AttrKind::kString || type->kind == AttrKind::kShape) metadata.total_size = 0;
   for (const std::string& text : list.s()) metadata.total_size += std::ssize(text);
   for (const tf::TensorShapeProto& shape : list.shape()) metadata.total_size += shape.dim_size();

@@ -42,8 +42,7 @@ void TF_RemoveAllControlInputs(TF_Graph* graph, TF_Operation* oper) {
 void TF_SetRequestedDevice(TF_Graph* graph, TF_Operation* oper, const char* device) {
   ChangeNode(graph, oper, nullptr, [&](Node& node) {
     EAGERD_REQUIRE_ARGUMENT(device);
-    graph->SetDevice(node, device);
-    return OkStatus();
+    return graph->SetDevice(node, device);
   });
 }
 

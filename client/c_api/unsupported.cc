@@ -71,6 +71,12 @@ void TF_RegisterFilesystemPlugin(const char*, TF_Status* status) {
   Refuse(__func__, kNoPlugins, status);
 }
 
+TF_Library* TF_LoadPluggableDeviceLibrary(const char*, TF_Status* status) {
+  return Refuse(__func__, kNoPlugins, status);
+}
+
+void TF_DeletePluggableDeviceLibraryHandle(TF_Library*) {}
+
 TF_Server* TF_NewServer(const void*, size_t, TF_Status* status) {
   return Refuse(__func__, kNoServers, status);
 }

@@ -10,13 +10,18 @@ Term Int32(Term value) { return Cast(value, DType::kInt32); }
 Term Columns(Term left, Term right) { return Op("Pack", {left, right}, {{"axis", int64_t{1}}}); }
 
 Term Concatenation(const Backward& b, int axis_input) {
-  std::vector<Term> parts = b.inputs;
-  parts.erase(parts.begin() + axis_input);
-  const Term shapes = Op("ShapeN", parts);
-  std::vector<Term> operands = {Int32(b.inputs[axis_input])};
-  for (int part = 0; part < parts.size(); ++part) operands.push_back(shapes.output(part));
+  if (b.kept.empty()) {
+    std::vector<Term> parts = b.inputs;
+    parts.erase(parts.begin() + axis_input);
+    const Term shapes = Op("ShapeN", parts);
+    // The axis may be a vector of one element.
+    std::vector<Term> operands = {Reshape(Int32(b.inputs[axis_input]), Ints(b.x, {}))};
+    for (int part = 0; part < parts.size(); ++part) operands.push_back(shapes.output(part));
+    b.kept = {Op("ConcatOffset", operands), shapes};
+  }
+  const Term offsets = b.kept[0], shapes = b.kept[1];
   const int part = b.wrt - (axis_input == 0 ? 1 : 0);
-  return Op("Slice", {b.dy(), Op("ConcatOffset", operands).output(part), shapes.output(part)});
+  return Op("Slice", {b.dy(), offsets.output(part), shapes.output(part)});
 }
 
 Term Splitting(const Backward& b, Term axis) {
@@ -65,8 +70,17 @@ Term Gather(const Backward& b) {
   return Reshape(Op("UnsortedSegmentSum", {b.dy(), sources, size}), shape);
 }
 
+// A scatter needs a list of positions, where a gather also takes just one.
 Term GatherNd(const Backward& b) {
-  return Op("ScatterNd", {b.inputs[1], b.dy(), Cast(ShapeOf(b.x), b.inputs[1].dtype())});
+  const auto listed = [](Term value) { return Op("ExpandDims", {value, Int(value, 0)}); };
+  const Term shape = Cast(ShapeOf(b.x), b.inputs[1].dtype());
+  return Op("ScatterNd", {listed(b.inputs[1]), listed(b.dy()), shape});
+}
+
+// An axis may count from the end.
+Term Transpose(const Backward& b) {
+  const Term order = Op("FloorMod", {Int32(b.inputs[1]), Op("Size", {b.inputs[1]})});
+  return Op("Transpose", {b.dy(), Op("InvertPermutation", {order})});
 }
 
 constexpr GradientRule kRules[] = {
@@ -79,7 +93,7 @@ constexpr GradientRule kRules[] = {
     {"BroadcastTo", EAGERD_RULE(SumToShape(b.dy(), ShapeOf(b.x)))},
     {"Fill", EAGERD_RULE(SumToShape(b.dy(), ShapeOf(b.inputs[1])))},
     {"Tile", Tile},
-    {"Transpose", EAGERD_RULE(Op("Transpose", {b.dy(), Op("InvertPermutation", {b.inputs[1]})}))},
+    {"Transpose", Transpose},
     {"ReverseV2", EAGERD_RULE(Op("ReverseV2", {b.dy(), b.inputs[1]}))},
     {"Concat", EAGERD_RULE(Concatenation(b, 0))},
     {"ConcatV2", EAGERD_RULE(Concatenation(b, static_cast<int>(b.inputs.size()) - 1))},

@@ -14,9 +14,12 @@ Term ThroughSoftmax(Term gradient, Term softmax) {
 Term CrossEntropy(const Backward& b) {
   const Term loss_gradient = Op("ExpandDims", {b.dy(), Int(b.x, -1)});
   const Term second = b.output_gradients[1];
-  Term gradient = loss_gradient * (b.wrt == 0 ? b.y.output(1) : -Op("LogSoftmax", {b.x}));
+  const auto of_logits = [&](const char* op) {  // They may be broadcast, even along the classes.
+    return Op(op, {Op("BroadcastTo", {b.x, ShapeOf(b.y.output(1))})});
+  };
+  Term gradient = loss_gradient * (b.wrt == 0 ? b.y.output(1) : -of_logits("LogSoftmax"));
   if (second) {
-    gradient = gradient + (b.wrt == 0 ? ThroughSoftmax(second, Op("Softmax", {b.x})) : -second);
+    gradient = gradient + (b.wrt == 0 ? ThroughSoftmax(second, of_logits("Softmax")) : -second);
   }
   return SumToShape(gradient, ShapeOf(b.inputs[b.wrt]));
 }

@@ -66,6 +66,7 @@ struct Backward {
   Term y;   // The first output.
   std::vector<Term> inputs;
   std::vector<Term> output_gradients;  // Empty where none has arrived.
+  mutable std::vector<Term> kept;      // By a rule, for when it is asked about the other inputs.
 
   // The gradient of an output, which is zeros if none has arrived.
   Term dy(int output = 0) const;

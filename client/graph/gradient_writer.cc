@@ -21,9 +21,10 @@ StatusOr<Tensor> RealScalar(DType dtype, Real value) {
   return tensor;
 }
 
-const tf::AttrValue& AttrOf(const Node& node, const char* name) {
-  const tf::AttrValue* attr = node.FindAttr(name);
-  return attr != nullptr ? *attr : tf::AttrValue::default_instance();
+// One that its op does not declare means nothing.
+const tf::AttrValue& AttrOf(const Node& node, const std::string& name) {
+  return node.schema()->FindAttr(name) != nullptr ? *node.FindAttr(name)
+                                                  : tf::AttrValue::default_instance();
 }
 
 std::optional<Dims> KnownDims(Term term) {
@@ -132,10 +133,9 @@ std::string_view Backward::StringAttr(const char* name) const { return AttrOf(*y
 Term Backward::OpLike(const char* op, const std::vector<Term>& operands, TermAttrs attrs) const {
   AttrMap map;
   for (const AttrSchema& attr : OpRegistry::Global().Find(op)->attrs) {
-    const tf::AttrValue* shared = y.node->FindAttr(attr.name);
-    if (shared == nullptr || attr.type.kind == AttrKind::kType || attr.name == "N") continue;
-    // The graph decoded it when it took the node.
-    map.Set(attr.name, AttrDecoder().Decode(*shared).value());
+    if (attr.type.kind == AttrKind::kType || attr.name == "N") continue;
+    StatusOr<AttrValue> shared = AttrDecoder().Decode(AttrOf(*y.node, attr.name));
+    if (shared.ok()) map.Set(attr.name, *std::move(shared));  // Otherwise the node lacks it.
   }
   SetAttrs(attrs, map);
   return y.writer->Add(op, operands, map);

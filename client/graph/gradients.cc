@@ -7,6 +7,8 @@
 #include "absl/strings/str_split.h"
 #include "client/graph/gradient_rules.h"
 #include "client/graph/gradient_writer.h"
+#include "client/graph/node_types.h"
+#include "client/graph/static_shapes.h"
 
 namespace eagerd {
 namespace {
@@ -139,6 +141,11 @@ class Backpropagation {
       return Unimplemented("gradients of complex numbers are not supported");
     }
     if (visited_.contains(input.node)) return InvalidArgument("it lies on a cycle");
+    // Rules trust the attributes, which an import does not check.
+    if (const std::string* open = FindPlaceholder(node.def().attr())) {
+      return InvalidArgument("attribute '", *open, "' is a placeholder, and so has no value yet");
+    }
+    EAGERD_RETURN_IF_ERROR(node.graph().shapes().Check(node));
     if (const Term gradient = rule->rule(backward)) parts_[input].push_back(gradient);
     return writer_.status();
   }

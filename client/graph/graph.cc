@@ -20,8 +20,17 @@ void EraseLast(std::vector<T>& values, const T& value) {
 }
 
 Status CheckName(const std::string& name) {
-  if (!name.empty() && name.find_first_of(":^") == std::string::npos) return OkStatus();
-  return InvalidArgument("a name may not be empty, or hold ':' or '^'");
+  if (name.empty() || name.find_first_of(":^") != std::string::npos) {
+    return InvalidArgument("a name may not be empty, or hold ':' or '^'");
+  }
+  return RequireUtf8("its name", name);
+}
+
+// Text that lies deeper in the value has come through a parser.
+Status CheckAttrText(const std::string& name, const tf::AttrValue& value) {
+  EAGERD_RETURN_IF_ERROR(RequireUtf8("an attribute's name", name));
+  EAGERD_RETURN_IF_ERROR(RequireUtf8("a placeholder", value.placeholder()));
+  return RequireUtf8("a function's name", value.func().name());
 }
 
 }  // namespace
@@ -85,6 +94,10 @@ StatusOr<Node*> Graph::AddNode(tf::NodeDef def, std::vector<Output> inputs,
   node->schema_ = library_.FindSchema(node->op());
   const Status status = [&]() -> Status {
     EAGERD_RETURN_IF_ERROR(CheckName(node->name()));
+    EAGERD_RETURN_IF_ERROR(RequireUtf8("its device", node->def().device()));
+    for (const auto& [name, value] : node->def().attr()) {
+      EAGERD_RETURN_IF_ERROR(CheckAttrText(name, value));
+    }
     if (node->op().empty()) return InvalidArgument("it has no op");
     if (Find(node->name()) != nullptr) return InvalidArgument("the graph already has that name");
     if (node->schema_ == nullptr) node->input_types_.resize(inputs.size());
@@ -93,10 +106,7 @@ StatusOr<Node*> Graph::AddNode(tf::NodeDef def, std::vector<Output> inputs,
       return InvalidArgument("expected ", node->input_types_.size(), " inputs, but got ",
                              inputs.size());
     }
-    for (int i = 0; i < inputs.size(); ++i) {
-      if (inputs[i] == Output() && node->op().ends_with("Merge")) continue;
-      EAGERD_RETURN_IF_ERROR(CheckEdge(inputs[i], *node, i));
-    }
+    EAGERD_RETURN_IF_ERROR(CheckEdges(inputs, *node));
     for (const Node* control : control_inputs) EAGERD_RETURN_IF_ERROR(Check(control));
     return OkStatus();
   }();
@@ -121,6 +131,13 @@ StatusOr<Node*> Graph::AddNode(tf::NodeDef def, std::vector<Output> inputs,
 }
 
 void Graph::RemoveNodesFrom(int id) {
+  last_suffixes_.clear();
+  while (!learned_types_.empty() && learned_types_.back().consumer_id >= id) {
+    const Output output = learned_types_.back().output;
+    output.node->outputs_[output.index].type = learned_types_.back().before;
+    shapes_->Forget(*output.node);
+    learned_types_.pop_back();
+  }
   // Edges first, since a loop's lead back to earlier nodes.
   for (int i = num_nodes() - 1; i >= id; --i) {
     Node& node = *nodes_[i];
@@ -148,6 +165,7 @@ Status Graph::UpdateEdge(Output source, Input input) {
   const bool was_open = input.node->input(input.index).node == nullptr;
   Disconnect(input);
   Connect(source, input);
+  input.node->SpellInput(input.index);
   Changed(*input.node);
   if (was_open) --revision_;
   return OkStatus();
@@ -156,9 +174,13 @@ Status Graph::UpdateEdge(Output source, Input input) {
 Status Graph::AddControlEdge(Node* source, Node* target) {
   EAGERD_RETURN_IF_ERROR(Check(source));
   EAGERD_RETURN_IF_ERROR(Check(target));
-  if (std::ranges::count(target->control_inputs_, source) > 0) return OkStatus();
+  const bool exists = source->control_outputs_.size() < target->control_inputs_.size()
+                          ? std::ranges::count(source->control_outputs_, target) > 0
+                          : std::ranges::count(target->control_inputs_, source) > 0;
+  if (exists) return OkStatus();
   source->control_outputs_.push_back(target);
   target->control_inputs_.push_back(source);
+  target->def_.add_input("^" + source->name());
   Changed(*target);
   return OkStatus();
 }
@@ -167,6 +189,7 @@ void Graph::RemoveControlInputs(Node& node) {
   for (Node* control : std::exchange(node.control_inputs_, {})) {
     EraseLast(control->control_outputs_, &node);
   }
+  node.SpellInputs();
   Changed(node);
 }
 
@@ -182,11 +205,13 @@ Status Graph::AppendLoopInput(Output source, Node* loop) {
   EAGERD_RETURN_IF_ERROR(AtNode(CheckEdge(source, *loop, index), loop->def()));
   loop->inputs_.emplace_back();
   Connect(source, {loop, index});
+  loop->SpellInputs();
   Changed(*loop);
   return OkStatus();
 }
 
 Status Graph::SetAttr(Node& node, const std::string& name, std::optional<tf::AttrValue> value) {
+  if (value) EAGERD_RETURN_IF_ERROR(AtNode(CheckAttrText(name, *value), node.def()));
   AttrProtoMap& attrs = *node.def_.mutable_attr();
   const auto exchange = [&](std::optional<tf::AttrValue> next) {
     std::optional<tf::AttrValue> last;
@@ -204,9 +229,11 @@ Status Graph::SetAttr(Node& node, const std::string& name, std::optional<tf::Att
   return OkStatus();
 }
 
-void Graph::SetDevice(Node& node, std::string device) {
+Status Graph::SetDevice(Node& node, std::string device) {
+  EAGERD_RETURN_IF_ERROR(AtNode(RequireUtf8("its device", device), node.def()));
   node.def_.set_device(std::move(device));
   ++revision_;
+  return OkStatus();
 }
 
 PartialShape Graph::ShapeOf(Output output) { return shapes_->Of(output).partial_shape(); }
@@ -265,6 +292,21 @@ Status Graph::CheckEdge(Output source, const Node& node, int input) const {
                          "' is ", NameOf(given));
 }
 
+Status Graph::CheckEdges(absl::Span<const Output> sources, const Node& node) const {
+  absl::flat_hash_map<Output, DType> stated;  // Of those whose type is not known yet.
+  for (int i = 0; i < sources.size(); ++i) {
+    if (sources[i] == Output() && node.op().ends_with("Merge")) continue;
+    EAGERD_RETURN_IF_ERROR(CheckEdge(sources[i], node, i));
+    if (sources[i].dtype() != DType::kInvalid) continue;
+    const DType wanted = node.input_type(i).dtype;
+    if (const DType first = stated.emplace(sources[i], wanted).first->second; first != wanted) {
+      return InvalidArgument("'", sources[i].ToString(), "' cannot be both ", NameOf(first),
+                             " and ", NameOf(wanted));
+    }
+  }
+  return OkStatus();
+}
+
 void Graph::Connect(Output source, Input input) {
   Node::OutputSlot& slot = source.node->outputs_[source.index];
   slot.consumers.push_back(input);
@@ -274,7 +316,10 @@ void Graph::Connect(Output source, Input input) {
   if (input.node->schema_ == nullptr) {
     wanted = {slot.type.dtype};
   } else if (source.node->schema_ == nullptr) {
-    slot.type = {wanted.dtype, wanted.is_ref || slot.type.is_ref};
+    const ValueType learned = {wanted.dtype, wanted.is_ref || slot.type.is_ref};
+    if (learned == slot.type) return;
+    learned_types_.push_back({input.node->id(), source, slot.type});
+    slot.type = learned;
   }
 }
 
@@ -284,7 +329,6 @@ void Graph::Disconnect(Input input) {
 }
 
 void Graph::Changed(Node& node) {
-  node.SpellInputs();
   shapes_->Forget(node);
   ++revision_;
 }

@@ -61,7 +61,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   Status AppendLoopInput(Output source, Node* loop);
   // With no value, removes the attribute. Types and list lengths may only add outputs.
   Status SetAttr(Node& node, const std::string& name, std::optional<tf::AttrValue> value);
-  void SetDevice(Node& node, std::string device);
+  Status SetDevice(Node& node, std::string device);
   // Grows whenever an existing node changes, so that what was built from it can be dropped. Adding
   // nodes or functions leaves it as it is.
   int64_t revision() const { return revision_; }
@@ -76,11 +76,19 @@ class Graph : public std::enable_shared_from_this<Graph> {
   StaticShapes& shapes() { return *shapes_; }
 
  private:
+  // A consumer has stated the type of an output of a node with no schema.
+  struct LearnedType {
+    int consumer_id;
+    Output output;
+    ValueType before;
+  };
+
   // Settles the node's types from its definition. Those that it already has must stay.
   Status SetTypes(Node& node);
   Status GrowOutputs(Node& node, size_t count);
   Status CheckEdge(Output source, const Node& node, int input) const;
-  static void Connect(Output source, Input input);
+  Status CheckEdges(absl::Span<const Output> sources, const Node& node) const;
+  void Connect(Output source, Input input);
   static void Disconnect(Input input);
   void Changed(Node& node);
 
@@ -88,6 +96,7 @@ class Graph : public std::enable_shared_from_this<Graph> {
   std::vector<std::unique_ptr<Node>> nodes_;
   absl::flat_hash_map<std::string_view, Node*> by_name_;
   absl::flat_hash_map<std::string, int> last_suffixes_;  // Of UniqueName, by base.
+  std::vector<LearnedType> learned_types_;               // For RemoveNodesFrom to undo.
   GraphLibrary library_;
   tf::VersionDef versions_;
   int64_t revision_ = 0;

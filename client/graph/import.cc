@@ -5,7 +5,6 @@
 #include <set>
 
 #include "absl/cleanup/cleanup.h"
-#include "absl/container/flat_hash_set.h"
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
 
@@ -17,15 +16,15 @@ constexpr int kOutside = -1;
 // Names, and each of their scopes: "a/b/c" takes "a" and "a/b" too.
 class TakenNames {
  public:
-  void Add(std::string_view name) {
-    while (names_.emplace(name).second && name.find('/') != std::string_view::npos) {
-      name = name.substr(0, name.rfind('/'));
-    }
+  void Add(const std::string& name) { names_.insert(name); }
+  bool Has(const std::string& name) const {
+    const std::string scope = name + "/";
+    const auto inside = names_.lower_bound(scope);
+    return names_.contains(name) || (inside != names_.end() && inside->starts_with(scope));
   }
-  bool Has(const std::string& name) const { return names_.contains(name); }
 
  private:
-  absl::flat_hash_set<std::string> names_;
+  std::set<std::string> names_;
 };
 
 Status CheckVersions(const tf::VersionDef& versions) {

@@ -84,8 +84,9 @@ class Node {
     std::vector<Input> consumers;
   };
 
-  // Makes def_ agree with the edges.
+  // Make def_ agree with all the edges, or with one that has been replaced.
   void SpellInputs();
+  void SpellInput(int index);
 
   Graph* graph_ = nullptr;
   int id_ = 0;
@@ -99,6 +100,9 @@ class Node {
 };
 
 inline DType Output::dtype() const { return node->output_type(index).dtype; }
+
+// For a program's text that goes into a message, which could not be parsed otherwise.
+Status RequireUtf8(std::string_view what, const std::string& text);
 
 // Puts "node 'name' (Op): " before the message of an error.
 Status AtNode(const Status& status, const tf::NodeDef& def);

@@ -1,16 +1,16 @@
 #include "client/graph/node_types.h"
 
+#include <algorithm>
+
 #include "runtime/ops/bound_op.h"
 
 namespace eagerd {
 namespace {
 
 std::optional<AttrType> TypeOfList(const tf::AttrValue::ListValue& list) {
-  const int sizes[kAttrKindCount] = {list.s_size(),      list.i_size(),    list.f_size(),
-                                     list.b_size(),      list.type_size(), list.shape_size(),
-                                     list.tensor_size(), list.func_size()};
-  for (int kind = 0; kind < kAttrKindCount; ++kind) {
-    if (sizes[kind] > 0) return AttrType{static_cast<AttrKind>(kind), true};
+  for (int number = 0; number < kAttrKindCount; ++number) {
+    const auto kind = static_cast<AttrKind>(number);
+    if (ListSize(list, kind) > 0) return AttrType{kind, true};
   }
   return std::nullopt;
 }
@@ -24,6 +24,26 @@ StatusOr<const tf::AttrValue*> TypingAttr(const AttrProtoMap& attrs, const std::
 }
 
 }  // namespace
+
+int ListSize(const tf::AttrValue::ListValue& list, AttrKind kind) {
+  const int sizes[kAttrKindCount] = {list.s_size(),      list.i_size(),    list.f_size(),
+                                     list.b_size(),      list.type_size(), list.shape_size(),
+                                     list.tensor_size(), list.func_size()};
+  return sizes[static_cast<int>(kind)];
+}
+
+const std::string* FindPlaceholder(const AttrProtoMap& attrs) {
+  for (const auto& [name, value] : attrs) {
+    const auto is_open = [](const tf::NameAttrList& function) {
+      return FindPlaceholder(function.attr()) != nullptr;
+    };
+    if (value.has_placeholder() || is_open(value.func()) ||
+        std::ranges::any_of(value.list().func(), is_open)) {
+      return &name;
+    }
+  }
+  return nullptr;
+}
 
 std::optional<AttrType> TypeOfAttr(const tf::AttrValue& value) {
   switch (value.value_case()) {
@@ -57,13 +77,11 @@ Status RequireAttrType(const std::string& name, const tf::AttrValue& value, Attr
 
 Status CompleteAttrs(const OpSchema& schema, AttrProtoMap& attrs) {
   for (const AttrSchema& attr : schema.attrs) {
-    const auto found = attrs.find(attr.name);
-    if (found == attrs.end()) {
+    if (!attrs.contains(attr.name)) {
       if (!attr.default_value) return InvalidArgument("attribute '", attr.name, "' is missing");
-      EncodeAttr(*attr.default_value, attrs[attr.name]);
-      continue;
+      EncodeAttr(*attr.default_value, attrs[attr.name]);  // A function's may have any type.
     }
-    tf::AttrValue& value = found->second;
+    tf::AttrValue& value = attrs[attr.name];
     if (value.has_placeholder()) continue;
     // Early releases wrote an empty list as no value at all.
     if (attr.type.is_list && value.value_case() == tf::AttrValue::VALUE_NOT_SET) {

@@ -12,6 +12,11 @@ namespace eagerd {
 // What TensorFlow adds to the number of a type for a reference to it.
 inline constexpr int kRefTypeOffset = 100;
 
+// A malformed list may hold elements of other kinds too.
+int ListSize(const tf::AttrValue::ListValue& list, AttrKind kind);
+// The name of an attribute that is a placeholder or holds one; null if there is none.
+const std::string* FindPlaceholder(const AttrProtoMap& attrs);
+
 // None for a placeholder, an empty list, or no value at all.
 std::optional<AttrType> TypeOfAttr(const tf::AttrValue& value);
 // Fails unless `value` has that type. An empty list has any type of list.

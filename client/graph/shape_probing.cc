@@ -333,6 +333,7 @@ class Prober {
         if (always([&](const Trial& trial) { return trial.assignment[symbol]; })) {
           followed.push_back(symbol);
         }
+        if (followed.size() > 1) break;
       }
       // Of several, some may only happen never to have been varied apart.
       sizes.push_back(followed.size() == 1 ? Size{0, problem_.symbols[followed[0]].id}

@@ -4,6 +4,7 @@
 #include <initializer_list>
 
 #include "client/graph/graph.h"
+#include "client/graph/node_types.h"
 #include "client/graph/shape_arithmetic.h"
 #include "client/graph/shape_probing.h"
 #include "runtime/core/tensor_encoding.h"
@@ -55,15 +56,6 @@ StatusOr<BoundOp> Bind(const Node& node) {
   return BoundOp::Bind(*node.schema(), std::move(attrs), types);
 }
 
-bool HasPlaceholder(const tf::AttrValue& value) {
-  const auto in_function = [](const tf::NameAttrList& function) {
-    return std::ranges::any_of(function.attr(),
-                               [](const auto& attr) { return HasPlaceholder(attr.second); });
-  };
-  return value.has_placeholder() || in_function(value.func()) ||
-         std::ranges::any_of(value.list().func(), in_function);
-}
-
 // What holds of whichever input arrives.
 StaticValue Merged(const StaticValues& inputs) {
   StaticValue merged = {.dims = inputs[0].dims};
@@ -93,7 +85,7 @@ StatusOr<bool> InferStructuralOp(const Node& node, const BoundOp& op, const Stat
   } else if (op.name() == "PlaceholderWithDefault") {
     outputs[0] = Declared(op);
     EAGERD_RETURN_IF_ERROR(Declared(op).Refine(inputs[0]));
-  } else if (IsOneOf(op, {"VariableV2", "PlaceholderV2", "FakeParam"})) {
+  } else if (IsOneOf(op, {"VariableV2", "FakeParam"})) {
     outputs[0] = Declared(op);
   } else if (op.name() == "VarHandleOp") {
     outputs[0] = {.dims = Sizes(),
@@ -133,7 +125,7 @@ std::optional<int64_t> ImpliedRank(const BoundOp& op, const StaticValues& inputs
   if (IsOneOf(op, {"MatMul", "SoftmaxCrossEntropyWithLogits"})) return 2;
   if (op.name() == "SparseSoftmaxCrossEntropyWithLogits") return 2 - input;
   if (IsOneOf(op, {"Conv2D", "DepthwiseConv2dNative", "MaxPool", "AvgPool", "LRN"})) return 4;
-  if (IsOneOf(op, {"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic", "ResizeArea"})) {
+  if (IsOneOf(op, {"ResizeBilinear", "ResizeNearestNeighbor", "ResizeBicubic"})) {
     return input == 0 ? 4 : 1;
   }
   if (IsOneOf(op, {"Transpose", "Tile", "Slice", "Pad", "PadV2", "MirrorPad"}) && input == 0) {
@@ -194,12 +186,13 @@ SizeTies TiesOf(const BoundOp& op) {
 
 StatusOr<StaticValues> InferOutputs(const Node& node, StaticValues inputs) {
   StaticValues outputs(node.num_outputs());
-  const auto is_open = [](const auto& attr) { return HasPlaceholder(attr.second); };
-  if (!node.graph().library().CanRun(node.op()) || node.schema() == nullptr ||
-      std::ranges::any_of(node.def().attr(), is_open)) {
+  const GraphLibrary& library = node.graph().library();
+  if (!library.CanRun(node.op()) || node.schema() == nullptr ||
+      FindPlaceholder(node.def().attr()) != nullptr) {
     return outputs;
   }
   EAGERD_ASSIGN_OR_RETURN(const BoundOp op, Bind(node));
+  if (library.Find(node.op()) != nullptr) return outputs;  // The rules go by built-in ops' names.
   EAGERD_ASSIGN_OR_RETURN(const bool is_done, InferStructuralOp(node, op, inputs, outputs));
   if (is_done) return outputs;
 

@@ -22,11 +22,15 @@ std::string ArgumentNameFor(const Node& node) {
   return name.empty() ? "unknown" : name;
 }
 
-// FNV-1a, since the name must be the same in every process.
-uint64_t Fingerprint(std::string_view bytes) {
-  uint64_t hash = 0xcbf29ce484222325;
-  for (const unsigned char byte : bytes) hash = (hash ^ byte) * 0x100000001b3;
-  return hash;
+Status CheckText(const FunctionSpec& spec) {
+  EAGERD_RETURN_IF_ERROR(RequireUtf8("the function's name", spec.name));
+  EAGERD_RETURN_IF_ERROR(RequireUtf8("the function's description", spec.description));
+  for (const auto* names : {&spec.output_names, &spec.control_output_names}) {
+    for (const std::string& name : *names) {
+      EAGERD_RETURN_IF_ERROR(RequireUtf8("the name of an output", name));
+    }
+  }
+  return OkStatus();
 }
 
 class FunctionWriter {
@@ -34,6 +38,7 @@ class FunctionWriter {
   explicit FunctionWriter(const FunctionSpec& spec) : spec_(spec) {}
 
   StatusOr<tf::FunctionDef> Write(absl::Span<const Node* const> body) {
+    EAGERD_RETURN_IF_ERROR(CheckText(spec_));
     signature().set_description(spec_.description);
     EAGERD_RETURN_IF_ERROR(DeclareResults());
     EAGERD_RETURN_IF_ERROR(DeclareArguments());
@@ -50,10 +55,8 @@ class FunctionWriter {
                               Reference(spec_.outputs[i]));
     }
     EAGERD_RETURN_IF_ERROR(WriteControlResults());
-    signature().set_name(
-        spec_.appends_hash_to_name
-            ? Cat(spec_.name, "_", absl::Hex(Fingerprint(CanonicalBytes(def_)), absl::kZeroPad16))
-            : spec_.name);
+    signature().set_name(spec_.name);
+    if (spec_.appends_hash_to_name) AppendHashToName(def_);
     return std::move(def_);
   }
 
@@ -227,6 +230,12 @@ std::vector<std::string> SpareNames(const Graph& graph, std::string_view stem, s
 }
 
 }  // namespace
+
+void AppendHashToName(tf::FunctionDef& def) {
+  uint64_t hash = 0xcbf29ce484222325;  // FNV-1a, which is the same in every process.
+  for (const unsigned char byte : CanonicalBytes(def)) hash = (hash ^ byte) * 0x100000001b3;
+  absl::StrAppend(def.mutable_signature()->mutable_name(), "_", absl::Hex(hash, absl::kZeroPad16));
+}
 
 StatusOr<tf::FunctionDef> NodesToFunction(const FunctionSpec& spec,
                                           absl::Span<const Node* const> body) {

@@ -23,6 +23,9 @@ struct FunctionSpec {
   bool appends_hash_to_name = false;
 };
 
+// Makes the name tell functions of different content apart.
+void AppendHashToName(tf::FunctionDef& def);
+
 // A node of the body keeps its name unless an argument or a result has it. The functions that it
 // calls are graph.library().CalledBy(result).
 StatusOr<tf::FunctionDef> NodesToFunction(const FunctionSpec& spec,

@@ -3,7 +3,6 @@
 #include "absl/cleanup/cleanup.h"
 #include "client/graph/node_builder.h"
 #include "client/graph/to_function.h"
-#include "runtime/core/canonical_bytes.h"
 
 namespace eagerd {
 namespace {
@@ -34,8 +33,8 @@ StatusOr<FunctionRef> AddFunction(const LoopPart& part, const std::string& name,
   for (const Function* callee : part.graph->library().CalledBy(def)) {
     *library.add_function() = callee->def;
   }
-  FunctionRef function = {Cat(name, "_", absl::Hex(std::hash<std::string>()(CanonicalBytes(def))))};
-  def.mutable_signature()->set_name(function.name);
+  AppendHashToName(def);
+  FunctionRef function = {def.signature().name()};
   *library.add_function() = std::move(def);
   return function;
 }

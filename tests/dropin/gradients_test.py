@@ -8,8 +8,8 @@ import tensorflow as tf
 
 from tests.dropin.gradient_cases import cases
 from tests.dropin.running import GraphSession, with_status
-from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED, Port, ours
-from tests.graph.graphs import Graph, GraphTest, ports, traced
+from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, UNIMPLEMENTED, Port, lend, ours
+from tests.graph.graphs import AttrValue, Graph, GraphTest, ports, traced
 
 ROOT = Path(__file__).resolve().parents[2]
 v1, raw = tf.compat.v1, tf.raw_ops
@@ -114,6 +114,27 @@ class ValuesTest(GraphTest):
                 values = {x.name: [[0.5, 2], [3, 1.5]], w.name: [1, 0.25]}
                 feeds = {name: np.array(v, dtype.as_numpy_dtype) for name, v in values.items()}
                 self.compare([[([y], [x, w])]], feeds, rtol)
+
+    def test_rare_forms_agree_with_the_plain_ones(self):
+        def entropy(logits, labels):
+            return raw.SoftmaxCrossEntropyWithLogits(features=logits, labels=labels).loss
+
+        with tf.Graph().as_default():
+            x = v1.placeholder(tf.float32, [2, 3])
+            axis, order = (
+                v1.placeholder(tf.int32) for _ in range(2)
+            )  # Hidden from Python's checks.
+            column, labels = x[:, :1], tf.nn.softmax(x)
+            pairs = [
+                (x[1, 2], raw.GatherNd(params=x, indices=[1, 2])),
+                (x[1], raw.GatherNd(params=x, indices=[1])),
+                (tf.transpose(x), raw.Transpose(x=x, perm=order)),
+                (tf.concat([x, x * x], 1), raw.ConcatV2(values=[x, x * x], axis=axis)),
+            ]
+            results = [[([y], [x]) for y in pair] for pair in pairs]
+            results += [[([entropy(each, labels)], [labels]) for each in [column + x * 0, column]]]
+            feeds = {x.name: np.float32([[1, 2, 4], [3, 0, 1]]), axis.name: np.int32([1])}
+            self.compare(results, feeds | {order.name: np.int32([-1, 0])}, 1e-5)
 
     def test_a_batched_gather_from_a_variable(self):
         """Python's own rule fails on it."""
@@ -232,6 +253,29 @@ class BehaviourTest(GraphTest):
                 self.assert_fails(code, text, lambda a=arguments: gradients(g, *a))
                 self.assertEqual(g.describe(), before)
         self.assertRegex(gradients(g, ["y"], ["x"])[0], "^gradients/")
+
+    def test_an_attribute_with_no_valid_value_is_refused(self):
+        g = Graph(ours())
+        x, later = g.placeholder("x", [2, 2]), AttrValue(placeholder="later")
+        g.add("MatMul", "product", x, x, transpose_a=later)
+        g.add("LeakyRelu", "leaky", x, alpha=later)
+        g.api.SetAttr(
+            g.c, g.add("Pack", "pack", [x]), "N", lend(AttrValue(i=2).SerializeToString())
+        )
+        for y, text in {"product": "'transpose_a'", "leaky": "'alpha'", "pack": "2 inputs"}.items():
+            self.assert_fails(INVALID_ARGUMENT, text, lambda y=y: gradients(g, [y], ["x"]))
+
+    def test_an_attribute_that_the_op_lacks_means_nothing(self):
+        g = Graph(ours())
+        x = g.const("m", [[1.0, 2.0], [3.0, 4.0]])
+        g.add("Gather", "y", x, g.const("indices", [1, 1]), batch_dims=AttrValue(i=1))
+        with GraphSession(g) as session:
+            self.assertEqual(session.run(gradients(g, ["y"], ["m"]))[0].tolist(), [[0, 0], [2, 2]])
+
+    def test_a_concatenation_of_very_many_parts(self):
+        g, xs = Graph(ours()), [f"x{index}" for index in range(6000)]
+        g.add("ConcatV2", "y", [g.placeholder(x, [-1, 2]) for x in xs], g.const("axis", 0))
+        self.assertEqual(len(set(gradients(g, ["y"], xs))), len(xs))
 
     def test_null_arguments(self):
         g = sample(Graph(ours()))

@@ -8,7 +8,17 @@ import tensorflow as tf
 
 from tests.dropin.running import GraphSession, with_status
 from tests.graph.api import INVALID_ARGUMENT, Port, ours, theirs
-from tests.graph.graphs import FLOAT, INT32, AttrValue, Graph, GraphTest, port, ports, shape_attr
+from tests.graph.graphs import (
+    FLOAT,
+    INT32,
+    AttrValue,
+    Graph,
+    GraphDef,
+    GraphTest,
+    port,
+    ports,
+    shape_attr,
+)
 
 
 class WhileParams(ctypes.Structure):
@@ -188,6 +198,26 @@ class LoopsTest(GraphTest):
             with self.subTest(text):
                 self.assert_fails(INVALID_ARGUMENT, text, lambda fault=fault: fault(g))
                 self.assertEqual(g.export(), before)
+
+    def test_a_failed_loop_uses_up_no_names(self):
+        def library(result):
+            function = {"signature": {"name": "f", "output_arg": [{"name": result, "type": 3}]}}
+            return GraphDef(library={"function": [function]})
+
+        def calling_another_f(g, i, _):
+            g.load(library("other"))
+            return [i, g.add("f", "call")]
+
+        g = Graph(ours())
+        g.load(library("result"))
+        inputs = [g.const("zero", 0)] * 2
+        self.assert_fails(
+            INVALID_ARGUMENT,
+            "a different one",
+            lambda: loop(g, inputs, below(3), calling_another_f),
+        )
+        outputs = loop(g, inputs, below(3), lambda g, i, j: [increment(g, i), j])
+        self.assertEqual([*map(g.spell, outputs)], ["loop/Exit:0", "loop/Exit_1:0"])
 
     def test_an_aborted_loop_adds_nothing_and_cannot_be_finished(self):
         g = Graph(ours())

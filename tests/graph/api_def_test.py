@@ -94,3 +94,11 @@ class ApiDefTest(GraphTest):
         for op in OpList.FromString(data).op:
             names = [arg.name for arg in op.input_arg]
             self.assertEqual(get(api, table, op.name).arg_order, names)
+
+    def test_text_that_nests_very_deeply(self):
+        api = ours()
+        table = api.NewApiDefMap(lend(b""))
+        for opening in "unknown { ", "unknown: [{", "attr { default_value { func { ":
+            text = "op { " + opening + "attr { value { func { " * 100_000
+            self.assert_fails(INVALID_ARGUMENT, "line 1", lambda t=text: put(api, table, t))
+        api.DeleteApiDefMap(table)

@@ -226,3 +226,26 @@ class BuildingTest(GraphTest):
         for thread in threads:
             thread.join()
         self.assertEqual(g.api.OperationOutputNumConsumers(Port(x, 0)), 2 * 4 * 300)
+
+    def test_text_that_no_parser_would_take_is_refused(self):
+        g, bad = Graph(ours()), b"\xff"
+        api, x = g.api, g.placeholder("x")
+        before = g.export()
+
+        def finish(setter, *args):
+            desc = g.start("NoOp", "n")
+            setter(desc, *args)
+            api.FinishOperation(desc)
+
+        for action in [
+            lambda: g.add("NoOp", bad),
+            lambda: finish(api.SetDevice, bad),
+            lambda: finish(api.SetAttrInt, bad, 1),
+            lambda: finish(api.SetAttrPlaceholder, "_a", bad),
+            lambda: finish(api.SetAttrFuncName, "_a", bad, 1),
+            lambda: api.SetAttr(g.c, x, bad, lend(FLOAT.SerializeToString())),
+            lambda: g.load(before, SetPrefix=[bad]),
+        ]:
+            self.assert_fails(INVALID_ARGUMENT, "not UTF-8", action)
+        api.SetRequestedDevice(g.c, x, bad)
+        self.assertEqual(g.export(), before)

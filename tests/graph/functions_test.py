@@ -4,7 +4,7 @@ from ctypes import c_char_p, c_void_p
 
 from tensorflow.core.framework.function_pb2 import FunctionDef
 
-from tests.graph.api import NOT_FOUND, Port, c_array, ours
+from tests.graph.api import INVALID_ARGUMENT, NOT_FOUND, Port, c_array, ours
 from tests.graph.graphs import (
     FLOAT,
     AttrValue,
@@ -145,3 +145,13 @@ class FunctionsTest(GraphTest):
             return outcomes, counts, names, g.describe(), op_def, [*g.export().library.gradient]
 
         self.assertEqual(self.agreed(copy)[:2], ([None] * 3 + ["code 3"] * 3, [1, 2]))
+
+    def test_names_must_be_utf8(self):
+        g, bad = build(Graph(ours())), b"\xff"
+        function, value = make(g, ["In/X", "7"], ["sum"]), AttrValue(i=1).SerializeToString()
+        for action in [
+            lambda: make(g, ["In/X", "7"], ["sum"], name=bad),
+            lambda: g.api.FunctionSetAttrValueProto(function, bad, value, len(value)),
+        ]:
+            self.assert_fails(INVALID_ARGUMENT, "not UTF-8", action)
+        g.api.DeleteFunction(function)

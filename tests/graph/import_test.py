@@ -236,3 +236,52 @@ class ImportTest(GraphTest):
         g = Graph(ours())
         g.load(nodes(*chain, ("x", "Placeholder", [], {"dtype": FLOAT, "shape": shape})))
         self.assertEqual(g.shape(g[f"n{length - 1}"]), [-1, 7])
+
+    def test_a_failure_takes_back_the_type_that_it_gave_an_unknown_output(self):
+        g = Graph(ours())
+        g.load(nodes(("odd", "Oddity", [], {"_output_shapes": AttrValue(list={"shape": [{}]})})))
+        before, mapping = g.describe(), [("x", 0, Port(g["odd"], 0))]
+        for text, graph_def in {
+            "must be int32": nodes(neg("y", "x"), neg("z", "y", dtype=INT32)),
+            "both float32 and int32": nodes(("y", "Reshape", ["x", "x"], {"T": FLOAT})),
+        }.items():
+            self.assert_fails(
+                INVALID_ARGUMENT, text, lambda d=graph_def: g.load(d, AddInputMapping=mapping)
+            )
+            self.assertEqual(g.describe(), before)
+
+    def test_a_functions_default_must_have_the_type_of_its_attribute(self):
+        graph_def = nodes(("call", "f", [], {}))
+        signature = graph_def.library.function.add().signature
+        signature.name = "f"
+        signature.output_arg.add(name="y", type_attr="T")
+        signature.attr.add(name="T", type="type", default_value=AttrValue(list={}))
+        self.assert_fails(INVALID_ARGUMENT, "not of type", lambda: Graph(ours()).load(graph_def))
+
+    def test_a_function_is_not_taken_for_an_op_that_eagerd_lacks(self):
+        graph_def, g = nodes(("call", "PlaceholderV2", [], {})), Graph(ours())
+        signature = {"name": "PlaceholderV2", "output_arg": [{"name": "y", "type": 1}]}
+        graph_def.library.function.add(signature=signature)
+        g.load(graph_def)
+        self.assertIsNone(g.shape(g["call"]))
+
+    def test_a_list_counts_only_the_elements_of_its_type(self):
+        g = Graph(ours())
+        g.load(nodes(("n", "NoOp", [], {"_mixed": AttrValue(list={"s": [b"a"], "i": [1, 2]})})))
+        self.assertEqual(g.api.OperationGetAttrMetadata(g["n"], "_mixed").list_size, 1)
+
+    def test_a_name_with_very_many_scopes(self):
+        g, deep = Graph(ours()), "a/" * 500_000 + "z"
+        for name in deep, "a/a", "a/b", "a_1", "a":
+            g.load(nodes((name, "NoOp", [], {})), SetUniquifyNames=[1])
+        self.assertEqual([*map(g.name, g)], [deep, "a/a_1", "a/b", "a_1", "a_2"])
+
+    def test_a_node_with_very_many_edges(self):
+        g, count = Graph(ours()), 30_000
+        inputs, controls = ["back"] * count + ["x"], [f"c{i}" for i in range(count)]
+        merge = ("merge", "Merge", inputs, {"T": FLOAT, "N": AttrValue(i=len(inputs))})
+        back = ("back", "NextIteration", ["merge"], {"T": FLOAT})
+        g.load(nodes(X, merge, back, *[(name, "NoOp", [], {}) for name in controls]))
+        for name in [*controls, controls[0]]:
+            g.api.AddOperationControlInput(g.c, g["merge"], g[name])
+        self.assertEqual(g.export().node[1].input, inputs + ["^" + name for name in controls])

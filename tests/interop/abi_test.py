@@ -12,7 +12,10 @@ from tests.interop import tensorflow_install
 ROOT = Path(__file__).resolve().parents[2]
 OUR_HEADERS = ROOT / "client/include"
 LIBRARY = Path(os.environ["EAGERD_LIBRARY"])
-INCLUDE = '#include "tensorflow/c/eager/c_api_experimental.h"\n'
+INCLUDE = (
+    '#include "tensorflow/c/c_api_experimental.h"\n'
+    '#include "tensorflow/c/eager/c_api_experimental.h"\n'
+)
 CONSTANT = re.compile(r"^  (TFE?_\w+) = ", re.MULTILINE)
 FUNCTION = re.compile(r"TF_CAPI_EXPORT[^;(]*?\b((?:TFE?|EAGERD)_\w+)\(")
 LAYOUTS = {
@@ -42,6 +45,7 @@ LAYOUTS = {
         "u.offset.count",
         "u.view.size",
         "u.view.ptr",
+        "u.raw.raw",
     ],
 }
 
@@ -114,6 +118,17 @@ class AbiTest(unittest.TestCase):
             for field in fields
         ]
         self.assert_headers_agree(lines)
+
+    def test_inline_string_functions(self):
+        def printed(headers, *flags):
+            with tempfile.TemporaryDirectory() as folder:
+                source, program = ROOT / "tests/interop/strings.c", Path(folder, "strings")
+                subprocess.run(["cc", *flags, f"-I{headers}", "-o", program, source], check=True)
+                return subprocess.check_output([program]).splitlines()
+
+        ours = printed(OUR_HEADERS, "-std=c99", "-Wall", "-Wextra", "-Wconversion", "-Werror")
+        self.assertEqual(len(ours), 5000)
+        self.assertEqual(ours, printed(tensorflow_install.include_folder()))
 
     def test_the_library_exports_what_the_headers_declare_and_no_more(self):
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", LIBRARY], text=True)

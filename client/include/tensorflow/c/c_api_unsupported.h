@@ -40,6 +40,8 @@ TF_CAPI_EXPORT TF_Library* TF_LoadLibrary(const char* filename, TF_Status* statu
 TF_CAPI_EXPORT TF_Buffer TF_GetOpList(TF_Library* library);
 TF_CAPI_EXPORT void TF_DeleteLibraryHandle(TF_Library* library);
 TF_CAPI_EXPORT void TF_RegisterFilesystemPlugin(const char* filename, TF_Status* status);
+TF_CAPI_EXPORT TF_Library* TF_LoadPluggableDeviceLibrary(const char* filename, TF_Status* status);
+TF_CAPI_EXPORT void TF_DeletePluggableDeviceLibraryHandle(TF_Library* library);
 
 /* A server inside the program. */
 typedef struct TF_Server TF_Server;

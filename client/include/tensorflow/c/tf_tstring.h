@@ -38,6 +38,9 @@ typedef struct TF_TString {
       size_t size;
       const char* ptr;
     } view;
+    struct {
+      uint8_t raw[sizeof(size_t) * 2 + sizeof(char*)];
+    } raw;
   } u;
 } TF_TString;
 
@@ -55,17 +58,10 @@ TF_CAPI_EXPORT size_t TF_StringGetCapacity(const TF_TString* string);
 /* Frees the block of a large string, which becomes empty. */
 TF_CAPI_EXPORT void TF_StringDealloc(TF_TString* string);
 
-/* The names under which TensorFlow's headers define the same functions inline. */
-#define TF_TString_Init TF_StringInit
-#define TF_TString_Copy TF_StringCopy
-#define TF_TString_AssignView TF_StringAssignView
-#define TF_TString_GetDataPointer TF_StringGetDataPointer
-#define TF_TString_GetType TF_StringGetType
-#define TF_TString_GetSize TF_StringGetSize
-#define TF_TString_GetCapacity TF_StringGetCapacity
-#define TF_TString_Dealloc TF_StringDealloc
-
 #ifdef __cplusplus
 }
 #endif
+
+#include "tensorflow/c/tf_tstring_inline.h"
+
 #endif
