@@ -155,7 +155,8 @@ TEST_F(FunctionTest, AFaultyBodyFailsItsCallAndSaysWhere) {
     std::string message;
   };
   const std::vector<Case> cases = {
-      {R"(node_def { name: "out" op: "Cheese" })", TF_NOT_FOUND, "node 'out': 'Cheese'"},
+      {R"(node_def { name: "out" op: "Cheese" attr { key: "T" value { type: DT_FLOAT } } })",
+       TF_NOT_FOUND, "node 'out', Cheese with T=float32 on /job:"},
       {R"(node_def { name: "out" op: "Neg" input: "z" })", TF_INVALID_ARGUMENT,
        "'z' names no argument"},
       {R"(node_def { name: "out" op: "Neg" input: "x:1" })", TF_INVALID_ARGUMENT, "'x:1'"},
