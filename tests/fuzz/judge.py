@@ -89,7 +89,7 @@ class Judge:
             left: Difference | None = found
             if (reason := reason_for(found)) is None:
                 left = beyond_rounding(self._tensorflow, found)
-                reason = left and reason_for(left)
+                reason = reason_for(left) if left else None
             if reason:
                 known = found.index, reason
             elif left:

@@ -60,6 +60,7 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
         "Conv3D.*": we_accept("channels in filter .* must match|same number of channels"),
         "Depthwise.*": we_accept("only supports equal length strides"),
+        "Conv2DBackpropFilter": we_accept("filter_size does not have enough elements"),
     },
     "RemoteCall runs its function on the calling task, whatever its target": {
         "RemoteCall": we_accept("device|Could not parse"),
@@ -207,7 +208,7 @@ KNOWN: dict[str, dict[str, Test]] = {
         "RngReadAndSkip|.*Binomial|ReadVariableOp": situations.skips_nearly_all_counters,
     },
     "A result is not lost to a step of its formula that overflows or underflows": {
-        "SqrtGrad|LRN|RaggedRange": situations.has_extreme_input,
+        "(Sqrt|Sigmoid)Grad|LRN|RaggedRange": situations.has_extreme_input,
     },
     "Zeros of either sign are one value in the half types too": {
         "Unique.*|ListDiff": situations.has_both_half_zeros,
@@ -226,6 +227,10 @@ KNOWN: dict[str, dict[str, Test]] = {
     "Max pooling passes over a NaN in a volume, as it does in an image": {
         "MaxPool3D": lambda d: values_differ(d) and has_nan(d.inputs[0]).any(),
     },
+    "An input is read no further than it goes": {
+        "Arg(Max|Min)": lambda d: d.inputs[1].itemsize == 2 and d.ours.code == Code.OK,
+        "ResourceScatterNd.*": all_of(we_accept("does not index"), lambda d: not d.inputs[1].size),
+    },
     # Either answer is right.
     "Of two faults in one call, either may be reported": {
         _WINDOWS + "|RngReadAndSkip": all_of(
@@ -238,6 +243,11 @@ KNOWN: dict[str, dict[str, Test]] = {
     },
     "A number that does not fit the integer type that it is cast to may become any": {
         "Cast": only_where(situations.does_not_fit_integer),
+    },
+    "A NaN has no rank, and an infinite score or position no meaning": {
+        "TopKV2": lambda d: values_differ(d) and has_nan(d.inputs[0]).any(),
+        "CTCBeamSearchDecoder": all_of(tensorflow_succeeds, has_non_finite_input),
+        "ImageProjectiveTransformV3": lambda d: values_differ(d) and not is_finite(d.inputs[1]).all(),
     },
     "The maximum of zeros of both signs may be either": {
         "MaxPool.*": only_where(lambda d: (d.expected == 0) & (d.actual == 0)),
