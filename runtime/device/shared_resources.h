@@ -22,9 +22,9 @@ struct ResourceName {
 class SharedResources : public std::enable_shared_from_this<SharedResources> {
  public:
   // Returns what has the name now, which is `fresh` if nothing had it.
-  ResourceElement FindOrAdd(const ResourceName& name, ResourceElement fresh) {
+  ResourceElement FindOrAdd(const ResourceName& name, const ResourceElement& fresh) {
     const std::lock_guard lock(mutex_);
-    return resources_.try_emplace(name, std::move(fresh)).first->second;
+    return resources_.try_emplace(name, fresh).first->second;
   }
   // Null if there is none.
   ResourceElement Find(const ResourceName& name) const {

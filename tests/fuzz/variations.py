@@ -54,7 +54,7 @@ def with_dtypes(program: Program, change: dict[DType, DType], indices: bool = Fa
         if isinstance(value, list):
             return [changed(item) for item in value]
         if isinstance(value, np.ndarray):
-            return convert(value, change.get(value.dtype, value.dtype))
+            return convert(value, changed(value.dtype))
         return change.get(value, value) if isinstance(value, np.dtype) else value
 
     def changed_step(step: Step) -> Step:
