@@ -77,6 +77,7 @@ KNOWN: dict[str, dict[str, Test]] = {
         "ZerosLike": we_accept("non-scalar Tensor with dtype=DT_VARIANT"),
         "TensorListConcat.*": we_accept("only uninitialized tensors"),
     },
+    "A tensor of resources may be empty": {".*": we_accept("Empty resource handle")},
     # eagerd checks more.
     "What TensorFlow calls INTERNAL but is the caller's fault is INVALID_ARGUMENT": {
         "Truncate(Div|Mod)|SparseConcat": both_refuse(
@@ -118,6 +119,8 @@ KNOWN: dict[str, dict[str, Test]] = {
             we_refuse("'counter' must have shape"), tensorflow_succeeds
         ),
         "RebatchDataset.*": all_of(we_refuse("must have a positive size"), tensorflow_succeeds),
+        "SparseSegment.*Grad": all_of(we_refuse("'indices' is .* not in"), has_empty_results),
+        "ResourceScatter.*": all_of(we_refuse("'updates' must have shape"), tensorflow_succeeds),
     },
     "A stride or window size below 1 is INVALID_ARGUMENT on any axis": {
         _WINDOWS: all_of(
@@ -125,6 +128,7 @@ KNOWN: dict[str, dict[str, Test]] = {
             we_refuse("but must be . numbers in"),
         ),
     },
+    "A number's text has at most a million digits": {"AsString": we_refuse("of at most 1000000")},
     "There is no layout for quantised tensors": {
         "MaxPool.*": we_refuse('"NCHW_VECT_C", which is not one of'),
     },
@@ -247,13 +251,16 @@ KNOWN: dict[str, dict[str, Test]] = {
     "A NaN has no rank, and an infinite score or position no meaning": {
         "TopKV2": lambda d: values_differ(d) and has_nan(d.inputs[0]).any(),
         "CTCBeamSearchDecoder": all_of(tensorflow_succeeds, has_non_finite_input),
-        "ImageProjectiveTransformV3": lambda d: values_differ(d) and not is_finite(d.inputs[1]).all(),
+        "ImageProjectiveTransformV3": lambda d: (
+            values_differ(d) and not is_finite(d.inputs[1]).all()
+        ),
     },
     "The maximum of zeros of both signs may be either": {
         "MaxPool.*": only_where(lambda d: (d.expected == 0) & (d.actual == 0)),
     },
     "The terms that fold into one element may be added in any order": {
         "MirrorPadGrad": only_where(situations.is_within_rounding_of_inputs),
+        "_MklNativeFusedBatchNorm.*": only_where(situations.is_within_rounding_of_a_long_sum),
     },
     "StringFormat may cut a list of complex numbers elsewhere, neither showing their values": {
         "StringFormat": lambda d: (

@@ -171,3 +171,9 @@ def does_not_fit_integer(d: Difference) -> Array:
         return np.zeros(d.actual.shape, bool)
     limits, whole = np.iinfo(d.actual.dtype), np.trunc(parts(d.inputs[0])[..., 0])
     return np.asarray(~((whole >= limits.min) & (whole < float(limits.max + 1))))
+
+
+def is_within_rounding_of_a_long_sum(d: Difference) -> Array:
+    """Of all the first input's elements, for an op that has no wider kernel to ask."""
+    error = math.sqrt(d.inputs[0].size) * float(np.finfo(np.float32).eps)
+    return np.asarray(distance(d.expected, d.actual) <= error * largest_magnitude([d.expected]))
