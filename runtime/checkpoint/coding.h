@@ -42,7 +42,7 @@ class Scanner {
     const std::optional<std::string_view> bytes = TakeBytes(sizeof(Integer));
     if (!bytes) return std::nullopt;
     Integer value = 0;
-    std::memcpy(&value, bytes->data(), sizeof(value));
+    std::memcpy(&value, bytes->data(), bytes->size());
     return value;
   }
 

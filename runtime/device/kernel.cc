@@ -48,9 +48,11 @@ StatusOr<const Tensor*> KernelContext::WritableVariable(int index) const {
   Tensor& value = variable(index).value;
   if (value.buffer().use_count() > 1) {
     StatusOr<Tensor> copy = Materialize(value);
-    if (copy.ok()) value = *std::move(copy);
-    // A cache lets go of the buffer when memory runs out.
-    if (value.buffer().use_count() > 1) return copy.status();
+    if (copy.ok()) {
+      value = *std::move(copy);
+    } else if (value.buffer().use_count() > 1) {  // A cache lets go of it when memory runs out.
+      return copy.status();
+    }
   }
   return &value;
 }

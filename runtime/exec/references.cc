@@ -89,6 +89,7 @@ class Rewriter {
   // Type attributes follow from the inputs.
   Status Append(Draft draft, std::string_view op_name, AttrMap attrs = {}) {
     std::vector<DType> types;
+    types.reserve(draft.inputs.size());
     for (Endpoint input : draft.inputs) types.push_back(graph_.TypeOf(input));
     EAGERD_ASSIGN_OR_RETURN(
         BoundOp op, BoundOp::Bind(*OpRegistry::Global().Find(op_name), std::move(attrs), types));

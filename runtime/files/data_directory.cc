@@ -50,7 +50,7 @@ class DataDirectory::Walk {
       : directory_(directory), path_(path), shown_(Printable(path)) {}
 
   StatusOr<Folder> ToFolder(bool makes_folders) {
-    const Status status = Run(makes_folders, /*ends_in_file=*/false);
+    Status status = Run(makes_folders, /*ends_in_file=*/false);
     // Its end takes back the folders that a failed walk made.
     Folder folder(std::move(steps_),
                   shown_.empty() || shown_.ends_with('/') ? shown_ : shown_ + "/");

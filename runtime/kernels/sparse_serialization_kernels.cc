@@ -184,7 +184,8 @@ Status Stack(KernelContext& context, DimSpan outer, absl::Span<const SparseParts
     for (int64_t i = 0; i < entries.count(); ++i) {
       out = std::ranges::copy(entries[i], std::ranges::copy(position, out).out).out;
     }
-    for (size_t axis = outer.size(); axis-- > 0 && ++position[axis] == outer[axis];) {
+    for (size_t axis = outer.size(); axis-- > 0;) {
+      if (++position[axis] < outer[axis]) break;
       position[axis] = 0;
     }
   }

@@ -59,7 +59,7 @@ StatusOr<Dims> MatrixAround(Band band, int64_t length, int64_t rows, int64_t col
   EAGERD_ASSIGN_OR_RETURN(const int64_t least_columns,
                           AddSizes(length, std::max<int64_t>(band.lower, 0)));
   if (rows == -1 && columns == -1) return Dims(2, std::max(least_rows, least_columns));
-  const Dims dims = {rows == -1 ? least_rows : rows, columns == -1 ? least_columns : columns};
+  Dims dims = {rows == -1 ? least_rows : rows, columns == -1 ? least_columns : columns};
   if (dims[0] >= least_rows && dims[1] >= least_columns &&
       band.Longest(dims[0], dims[1]) == length) {
     return dims;

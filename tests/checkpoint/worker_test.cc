@@ -66,6 +66,7 @@ TEST_F(Checkpoints, AKilledSaveHoldsNoLockAndTheNextClearsUp) {
     return is_saving;
   }));
   doomed.process().Signal(SIGKILL);
+  saver.wait();
   ExpectOneVersion(client_);
   ASSERT_THAT(client_.Save("model", Version(2)), IsOk());
   EXPECT_THAT(folder_.List(), ElementsAre(kData, "model.index"));

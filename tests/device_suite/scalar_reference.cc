@@ -18,9 +18,11 @@ long double InverseErf(long double x) {
   const long double target = std::abs(x);
   if (!(target < 1)) return target == 1 ? x * INFINITY : NAN;
   long double y = 0;
-  for (long double step = 1; step > y * 1e-18L; y += step) {
+  long double step = 1;
+  while (step > y * 1e-18L) {
     const long double lack = target < 0.5 ? target - std::erf(y) : std::erfc(y) - (1 - target);
     step = lack * std::exp(y * y) * std::sqrt(kPi) / 2;
+    y += step;
   }
   return std::copysign(y, x);
 }

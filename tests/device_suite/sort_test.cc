@@ -20,7 +20,8 @@ Array SortedPositions(const Array& input, SortOrder order, AxisLayout layout, in
       };
       std::vector<int64_t> positions(layout.length);
       std::iota(positions.begin(), positions.end(), 0);
-      std::ranges::stable_sort(positions, [&](int64_t a, int64_t b) {
+      std::ranges::sort(positions, [&](int64_t a, int64_t b) {
+        if (!(key(a) < key(b)) && !(key(b) < key(a))) return a < b;
         return order == kAscending ? key(a) < key(b) : key(b) < key(a);
       });
       for (int64_t i = 0; i < count; ++i) {

@@ -40,6 +40,7 @@ TEST_F(TextOps, StringsThatOutgrowTheMemoryLimitAreRefused) {
 TEST_F(TextOps, StringsCountAgainstTheLimitUntilTheyAreReleased) {
   const Handle one = Floats({}, {1});
   std::vector<Handle> kept;
+  kept.reserve(12);
   for (int i = 0; i < 12; ++i)
     kept.push_back(Call("AsString", {one}).Int("width", 1'000'000).Run());
   const Handle five = Floats({5}, {1, 2, 3, 4, 5});
