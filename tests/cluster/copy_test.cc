@@ -182,10 +182,20 @@ TEST_F(CopyBetweenDaemons, PassesThroughTheClientIfTheSourcesAddressMeansNothing
   EXPECT_EQ(watched.client_bytes() / kManyBytes, 2);
 }
 
-TEST_F(CopyBetweenDaemons, PassesThroughTheClientIfOneSpeaksAnOlderProtocol) {
-  // The daemon is asked for version 127 in place of 2, and refuses as an older one would.
-  const std::string rest_of_open = "\x12\x0A\x0A\x06worker\x10\x01";
-  const Proxy older(workers_[1]->address(), "\x08\x02" + rest_of_open, "\x08\x7F" + rest_of_open);
+// The start of task 1's Open. A daemon that is asked for version 127 refuses as an older one would.
+std::string OpenAt(char version) {
+  return std::string{'\x08', version} + "\x12\x0A\x0A\x06worker\x10\x01";
+}
+
+TEST_F(CopyBetweenDaemons, GoesStraightToOneThatSpeaksVersion2) {
+  const Proxy older(workers_[1]->address(), {OpenAt(3)}, OpenAt(127));
+  const Context context = NewContext({.workers = {workers_[0]->address(), older.address()}});
+  EXPECT_THAT(SumOn(context.get(), 1, ManyOnes(context.get(), 0)), ElementsAre(kManyFloats));
+  EXPECT_EQ(older.own_bytes() / kManyBytes, 0);
+}
+
+TEST_F(CopyBetweenDaemons, PassesThroughTheClientIfOneSpeaksVersion1) {
+  const Proxy older(workers_[1]->address(), {OpenAt(3), OpenAt(2)}, OpenAt(127));
   const Context context =
       NewContext({.workers = {workers_[0]->address(), older.address(), workers_[2]->address()}});
   EXPECT_THAT(SumOn(context.get(), 1, ManyOnes(context.get(), 0)), ElementsAre(kManyFloats));

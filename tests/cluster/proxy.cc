@@ -39,7 +39,7 @@ int Dial(int port) {
 
 }  // namespace
 
-Proxy::Proxy(const std::string& upstream, std::string from, std::string to)
+Proxy::Proxy(const std::string& upstream, std::vector<std::string> from, std::string to)
     : upstream_port_(std::stoi(upstream.substr(upstream.rfind(':') + 1))),
       from_(std::move(from)),
       to_(std::move(to)) {}
@@ -80,8 +80,10 @@ void Proxy::Pump(int from, int to, std::atomic<size_t>& count) const {
   std::string block(1 << 16, 0);
   for (ssize_t size = 0; (size = recv(from, block.data(), block.size(), 0)) > 0;) {
     std::string bytes = block.substr(0, size);
-    if (const size_t place = bytes.find(from_); place != std::string::npos)
-      bytes.replace(place, from_.size(), to_);
+    for (const std::string& text : from_) {
+      if (const size_t place = bytes.find(text); place != std::string::npos)
+        bytes.replace(place, text.size(), to_);
+    }
     count += bytes.size();
     if (send(to, bytes.data(), bytes.size(), MSG_NOSIGNAL) < 0) break;
   }

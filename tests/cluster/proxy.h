@@ -6,6 +6,7 @@
 #include <mutex>
 #include <string>
 #include <thread>
+#include <vector>
 
 #include "tests/support/listener.h"
 
@@ -13,8 +14,9 @@ namespace eagerd::testing {
 
 class Proxy {
  public:
-  // `upstream` is "127.0.0.1:PORT". Wherever a read holds `from`, it is passed on as `to`.
-  explicit Proxy(const std::string& upstream, std::string from = "", std::string to = "");
+  // `upstream` is "127.0.0.1:PORT". Wherever a read holds one of `from`, it is passed on as `to`.
+  explicit Proxy(const std::string& upstream, std::vector<std::string> from = {},
+                 std::string to = "");
   ~Proxy();
 
   std::string address() const { return listener_.address(); }
@@ -36,7 +38,7 @@ class Proxy {
   void Pump(int from, int to, std::atomic<size_t>& count) const;
 
   const int upstream_port_;
-  const std::string from_;
+  const std::vector<std::string> from_;
   const std::string to_;
   Listener listener_;
   std::atomic<size_t> own_bytes_ = 0;

@@ -42,10 +42,10 @@ class Tampered(Eagerd):
 
 def with_value(change):
     def tamper(outcome):
-        [result] = outcome.results
+        result, *others = outcome.results
         value = np.asarray(change(result.value.copy()))
         changed = replace(result, dtype=value.dtype, shape=value.shape, value=value)
-        return replace(outcome, results=[changed])
+        return replace(outcome, results=[changed, *others])
 
     return tamper
 

@@ -120,6 +120,10 @@ KNOWN: dict[str, dict[str, Test]] = {
         ),
         "RebatchDataset.*": all_of(we_refuse("must have a positive size"), tensorflow_succeeds),
         "SparseSegment.*Grad": all_of(we_refuse("'indices' is .* not in"), has_empty_results),
+        "RaggedBincount|StringNGrams": all_of(
+            we_refuse("must have (the same shape|rank 1)"), tensorflow_succeeds
+        ),
+        "StaticRegexReplace": all_of(we_refuse("the rewrite .* is invalid"), tensorflow_succeeds),
         "ResourceScatter.*": all_of(we_refuse("'updates' must have shape"), tensorflow_succeeds),
     },
     "A stride or window size below 1 is INVALID_ARGUMENT on any axis": {
