@@ -41,10 +41,9 @@ python_with() {
 # if the machine has the toolkit.
 build() {
   install_packages ccache cmake g++ ninja-build pkg-config protobuf-compiler \
-    libfarmhash-dev libgif-dev libjpeg-dev libpng-dev \
+    libfarmhash-dev libgif-dev libisal-dev libjpeg-dev libpng-dev libsnappy-dev \
     libabsl-dev libc-ares-dev libcli11-dev libdnnl-dev libeigen3-dev libgmock-dev libgrpc++-dev \
     libgtest-dev libprotobuf-dev libre2-dev libspdlog-dev libssl-dev nlohmann-json3-dev zlib1g-dev
-  install_packages libisal-dev libsnappy-dev
   if [[ ! -f build/build.ninja ]]; then
     cmake -S . -B build -G Ninja -DEAGERD_WERROR="${CI:-OFF}" >&2
   fi
