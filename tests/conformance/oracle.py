@@ -132,12 +132,7 @@ class Call:
 
     def functions(self) -> dict[str, Any]:
         """The FunctionDefs that the call needs, by name."""
-        found: dict[str, Any] = {}
-        for value in self.attrs.values():
-            for item in value if isinstance(value, list) else [value]:
-                if isinstance(item, Function):
-                    found.update(item.definitions)
-        return found
+        return functions_in(self.attrs)
 
     def _execute_labelled(self, label: str, inputs: list[Any], attrs: dict[str, Any]) -> list[Any]:
         """Only a node of a graph can ask for a kernel with a label."""
@@ -242,3 +237,13 @@ def forget_op_state() -> None:
     """Starts the seeded random ops afresh."""
     context.ensure_initialized()
     context.context().clear_kernel_cache()
+
+
+def functions_in(attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """The FunctionDefs that these attributes name, and those that they call, by name."""
+    found: dict[str, Any] = {}
+    for value in attrs.values():
+        for item in value if isinstance(value, list) else [value]:
+            if isinstance(item, Function):
+                found.update(item.definitions)
+    return found

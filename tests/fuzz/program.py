@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from oracle import Function
+from oracle import functions_in
 from values import DTYPE_NUMBERS, Array, DType
 
 DTYPES = {number: dtype for dtype, number in DTYPE_NUMBERS.items()}
@@ -75,12 +75,7 @@ class Step:
 
     def functions(self) -> dict[str, Any]:
         """The FunctionDefs that it may call, by name."""
-        found: dict[str, Any] = {}
-        for value in self.attrs.values():
-            for item in value if isinstance(value, list) else [value]:
-                if isinstance(item, Function):
-                    found.update(item.definitions)
-        return found
+        return functions_in(self.attrs)
 
     def function_ops(self) -> set[str]:
         return {node.op for body in self.functions().values() for node in body.node_def}
