@@ -20,7 +20,8 @@ struct Operand {
 class BoundOp {
  public:
   // Infers missing type and length attributes from the inputs, fills in defaults, and checks
-  // attributes and input types. Attributes that the schema lacks are kept and ignored.
+  // attributes and input types. Attributes that the schema lacks are kept, and ignored unless they
+  // are FrontendAttributes.
   static StatusOr<BoundOp> Bind(const OpSchema& schema, AttrMap attrs,
                                 absl::Span<const DType> input_types);
 

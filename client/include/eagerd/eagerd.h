@@ -39,6 +39,45 @@ TF_CAPI_EXPORT void EAGERD_ContextOptionsSetToken(TFE_ContextOptions* options, c
 TF_CAPI_EXPORT void EAGERD_ContextOptionsSetTokenFile(TFE_ContextOptions* options, const char* path,
                                                       TF_Status* status);
 
+/* ---- XLA's frontend attributes ----
+
+   String attributes of an eager op or of a function's node, numbers included. A value that is not
+   listed here is TF_INVALID_ARGUMENT. */
+
+/* The key that pairs a transfer with its host side, and the handler that serves it. */
+#define EAGERD_XLA_HOST_TRANSFER_RENDEZVOUS "_xla_host_transfer_rendezvous"
+#define EAGERD_XLA_HOST_TRANSFER_HANDLER_NAME "_xla_host_transfer_handler_name"
+#define EAGERD_XLA_HANDLER_TF_RENDEZVOUS "tf_rendezvous" /* The default. */
+
+/* Where an op or a whole call runs. */
+#define EAGERD_XLA_COMPUTE_TYPE "_xla_compute_type"
+#define EAGERD_XLA_COMPUTE_TYPE_HOST "host"     /* On its worker's CPU. */
+#define EAGERD_XLA_COMPUTE_TYPE_DENSE "dense"   /* On its device. */
+#define EAGERD_XLA_COMPUTE_TYPE_SPARSE "sparse" /* On the device that holds its table. */
+
+/* Where its results live. */
+#define EAGERD_XLA_BUFFER_PLACEMENT "_xla_buffer_placement"
+#define EAGERD_XLA_BUFFER_PLACEMENT_DEVICE "device"
+#define EAGERD_XLA_BUFFER_PLACEMENT_PINNED_HOST "pinned_host"
+#define EAGERD_XLA_BUFFER_PLACEMENT_UNPINNED_HOST "unpinned_host"
+#define EAGERD_XLA_BUFFER_PLACEMENT_ARG "arg" /* Where its first input lives. */
+
+/* How the ShardedEmbedding ops map ids to shards. */
+#define EAGERD_XLA_SHARDING_STRATEGY "_xla_sharding_strategy"
+#define EAGERD_XLA_SHARDING_STRATEGY_MOD "mod" /* The default. */
+#define EAGERD_XLA_SHARDING_STRATEGY_DIV "div"
+/* The id that marks an unused slot: an integer, by default 2147483647. */
+#define EAGERD_XLA_PAD_VALUE "_xla_pad_value"
+/* Positive integers. */
+#define EAGERD_XLA_MAX_IDS_PER_PARTITION "_xla_max_ids_per_partition"
+#define EAGERD_XLA_MAX_UNIQUE_IDS_PER_PARTITION "_xla_max_unique_ids_per_partition"
+/* Two finite numbers, the first below the second, and an integer from 2 up, or 0 for off. */
+#define EAGERD_XLA_QUANTIZATION_LOW_VALUE "_xla_quantization_low_value"
+#define EAGERD_XLA_QUANTIZATION_HIGH_VALUE "_xla_quantization_high_value"
+#define EAGERD_XLA_QUANTIZATION_NUM_BUCKETS_VALUE "_xla_quantization_num_buckets_value"
+/* Names the table in errors, metrics and traces. */
+#define EAGERD_XLA_TABLE_ID "_xla_table_id"
+
 #ifdef __cplusplus
 }
 #endif
