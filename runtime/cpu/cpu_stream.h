@@ -32,6 +32,10 @@ class CpuStream final : public Stream {
                 const Tensor& output) override;
   Status Scatter(ScatterMode mode, int64_t length, int64_t inner, const Tensor& indices,
                  const Tensor& updates, const Tensor& target) override;
+  void LoopOnHost(int64_t count, double nanoseconds,
+                  absl::FunctionRef<void(int64_t, int64_t)> body) override {
+    pool_.For(count, nanoseconds, body);
+  }
 
   const Loops& loops() const { return loops_; }
   ThreadPool& pool() const { return pool_; }

@@ -1,6 +1,7 @@
 // The primitives that every device implements, and that ops are lowered onto.
 #pragma once
 
+#include "absl/functional/function_ref.h"
 #include "runtime/device/expression.h"
 #include "runtime/device/view.h"
 
@@ -101,6 +102,14 @@ class Stream {
   // the result of doing so in order of i. An index that is out of range is skipped.
   virtual Status Scatter(ScatterMode mode, int64_t length, int64_t inner, const Tensor& indices,
                          const Tensor& updates, const Tensor& target) = 0;
+
+  // For a kernel's own loop over host memory: calls body(begin, end) on ranges that cover
+  // [0, count), perhaps on several threads, and waits. `nanoseconds` is roughly what all of it
+  // takes on one. The body must not throw.
+  virtual void LoopOnHost(int64_t count, double /*nanoseconds*/,
+                          absl::FunctionRef<void(int64_t, int64_t)> body) {
+    body(0, count);
+  }
 };
 
 }  // namespace eagerd

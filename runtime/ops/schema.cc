@@ -110,6 +110,16 @@ SchemaBuilder& SchemaBuilder::Stateful() {
   return *this;
 }
 
+SchemaBuilder& SchemaBuilder::Extension() {
+  schema_.is_extension = true;
+  return *this;
+}
+
+SchemaBuilder& SchemaBuilder::SpansDevices() {
+  schema_.spans_devices = true;
+  return *this;
+}
+
 SchemaBuilder& SchemaBuilder::Infer(ShapeFunction function) {
   schema_.shape_function = function;
   return *this;

@@ -51,6 +51,9 @@ struct OpSchema {
   bool is_stateful = false;
   // Null for a call of a function, which only running it can check.
   ShapeFunction shape_function = nullptr;
+  bool is_extension = false;  // TensorFlow has no such op.
+  // Its resources may lie on different devices and tasks, so it is placed as a call is.
+  bool spans_devices = false;
 
   const AttrSchema* FindAttr(std::string_view attr_name) const;
   // Whether `arg` takes its length and types from a list of types.
@@ -86,6 +89,8 @@ class SchemaBuilder {
   SchemaBuilder& OneOf(std::initializer_list<const char*> choices);
 
   SchemaBuilder& Stateful();
+  SchemaBuilder& Extension();
+  SchemaBuilder& SpansDevices();
   SchemaBuilder& Infer(ShapeFunction function);
 
  private:
