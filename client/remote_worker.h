@@ -43,6 +43,7 @@ class RemoteWorker {
     uint64_t context_id = 0;
     std::shared_ptr<std::atomic<uint64_t>> next_id = std::make_shared<std::atomic<uint64_t>>(1);
     Credentials credentials;
+    bool for_pjrt = false;  // As in Open. A worker that has no such sessions is refused.
   };
 
   // What handles remember of their variables holds only while `epoch` stays the same. Ops that use

@@ -11,6 +11,12 @@ namespace eagerd {
 // it while they run, and the last to let go frees its tensors. Thread-safe.
 class Context {
  public:
+  // What it holds outside its Session, as a PJRT client does.
+  struct OtherHoldings {
+    std::atomic<uint64_t> handles = 0;
+    std::atomic<uint64_t> bytes = 0;
+  };
+
   // The worker must outlive it. Fails if the account may have no more sessions.
   static StatusOr<std::shared_ptr<Context>> Open(Worker& worker, Account& account,
                                                  SessionOptions options);
@@ -22,6 +28,7 @@ class Context {
   const SessionOptions& options() const { return session_->environment().options(); }
   StreamOrder& stream_order() { return stream_order_; }
   OpStatistics& statistics() { return statistics_; }
+  OtherHoldings& other_holdings() { return other_holdings_; }
   // For the log.
   uint64_t number() const { return number_; }
 
@@ -41,6 +48,7 @@ class Context {
   const uint64_t number_;
   StreamOrder stream_order_;
   OpStatistics statistics_;
+  OtherHoldings other_holdings_;
 };
 
 }  // namespace eagerd

@@ -17,7 +17,7 @@ class Context;
 // Thread-safe.
 class SessionRegistry {
  public:
-  enum class Protocol { kEagerd, kStock };
+  enum class Protocol { kEagerd, kStock, kPjrt };
   struct Origin {
     Protocol protocol;
     std::string address;
@@ -59,7 +59,7 @@ class SessionRegistry {
 
   mutable std::mutex mutex_;           // Guards the rest.
   std::map<uint64_t, Entry> entries_;  // By number.
-  std::array<Counts, 2> counts_;       // By protocol.
+  std::array<Counts, 3> counts_;       // By protocol.
   OpTotals ops_of_closed_sessions_;
 };
 

@@ -180,6 +180,7 @@ class SessionServer {
         return Recall(command.recall());
       case v1::Command::kAddFunctions:
         return Reply(CatchExceptions([&] { return AddFunctions(command.add_functions()); }));
+      case v1::Command::kPjrt:
       case v1::Command::KIND_NOT_SET:
         break;
     }

@@ -17,6 +17,9 @@
 namespace eagerd {
 
 class WeightCache;
+namespace pjrt {
+struct HostConfig;
+}
 
 using DeviceAttributesList = google::protobuf::RepeatedPtrField<tf::DeviceAttributes>;
 
@@ -30,6 +33,8 @@ struct WorkerOptions {
   size_t gpu_memory_limit = 0;  // 0 for nearly all that is free.
   bool tf32 = false;
   bool no_cuda_graphs = false;
+  std::string pjrt_plugin;                // Empty if the worker hosts none.
+  std::vector<std::string> pjrt_options;  // Each is NAME=VALUE.
   ClientLimits limits;
 };
 
@@ -49,6 +54,8 @@ class Worker {
   Accounts& accounts() { return accounts_; }
   PeerNetwork& network() { return network_; }
   WeightCache& weight_cache() { return *weight_cache_; }
+  // Null if the worker hosts no PJRT plugin.
+  const pjrt::HostConfig* pjrt_config() const { return pjrt_config_.get(); }
   SessionRegistry& sessions() { return sessions_; }
   std::chrono::steady_clock::time_point started() const { return started_; }
   // The worker's and the account's part of them.
@@ -73,6 +80,7 @@ class Worker {
   Accounts accounts_;  // Before all that holds buffers.
   std::unique_ptr<WeightCache> weight_cache_;
   std::shared_ptr<const DataDirectory> data_directory_;
+  std::shared_ptr<const pjrt::HostConfig> pjrt_config_;
   bool fuses_ = true;
   std::optional<TaskId> task_;
   SpareThreads spare_threads_;

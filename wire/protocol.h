@@ -10,7 +10,7 @@ namespace eagerd {
 
 // Raised when a client needs something that older workers lack. A worker serves every version up
 // to its own.
-inline constexpr uint32_t kProtocolVersion = 3;
+inline constexpr uint32_t kProtocolVersion = 4;
 
 inline constexpr char kDescribeMethod[] = "/eagerd.v1.Worker/Describe";
 inline constexpr char kSessionMethod[] = "/eagerd.v1.Worker/Session";

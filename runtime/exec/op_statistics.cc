@@ -57,7 +57,10 @@ OpMeter& OpStatistics::MeterFor(const BoundOp& op) {
 }
 
 void OpStatistics::Count(const BoundOp& op, OpTotals::Duration time) {
-  const std::string_view name = LastingName(op);
+  Count(LastingName(op), time);
+}
+
+void OpStatistics::Count(std::string_view name, OpTotals::Duration time) {
   const std::lock_guard lock(mutex_);
   ++totals_.ops[name].count;
   AddTime(name, time, 1);

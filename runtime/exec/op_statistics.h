@@ -89,6 +89,8 @@ class OpStatistics {
   OpMeter& MeterFor(const BoundOp& op);
   // For an op that any thread has run, and timed.
   void Count(const BoundOp& op, OpTotals::Duration time);
+  // For work that is no op. `name` must last as long as the process.
+  void Count(std::string_view name, OpTotals::Duration time);
   void CountFailure(const Status& failure);
 
   OpTotals Totals() const;

@@ -212,9 +212,9 @@ TEST_F(CopyBetweenDaemons, OneThatSpeaksNoVersionOfOursIsNamedWithBothVersions) 
   TFE_ContextSetServerDef(NewContext({}).get(), 600, def.data(), def.size(), status);
   EXPECT_THAT(status, FailsWith(TF_FAILED_PRECONDITION, alien.address()));
   EXPECT_THAT(status.message(),
-              ::testing::HasSubstr("speaks protocol versions 1 to 3, and eagerd"));
+              ::testing::HasSubstr("speaks protocol versions 1 to 4, and eagerd"));
   EXPECT_THAT(status.message(),
-              ::testing::HasSubstr("version 127, and this worker versions 1 to 3"));
+              ::testing::HasSubstr("version 127, and this worker versions 1 to 4"));
 }
 
 }  // namespace

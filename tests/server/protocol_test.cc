@@ -68,7 +68,7 @@ TEST_F(Protocol, ABreachEndsTheStreamWithItsReason) {
       {{"commands { sync {} }"}, "Open must be the first"},
       {{kOpen, kOpen}, "come once"},
       {{R"(commands { open { protocol_version: 99 } })"},
-       "version 99, and this worker versions 1 to 3"},
+       "version 99, and this worker versions 1 to 4"},
       {{kOpen, "commands {}"}, "newer than"},
       {{kOpen, R"(chunk: "ab")"}, "belongs to no upload"},
       {{upload, R"(chunk: "abc")"}, "at most 2 bytes"},
