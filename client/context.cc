@@ -213,10 +213,7 @@ bool Context::HasFunction(std::string_view name) {
 
 StatusOr<std::shared_ptr<const OpSchema>> Context::FindSchema(std::string_view name) {
   EAGERD_RETURN_IF_ERROR(CheckNotForked());
-  // A built-in op needs no lock, and its schema no owner.
-  if (const OpSchema* schema = OpRegistry::Global().Find(name)) {
-    return std::shared_ptr<const OpSchema>(std::shared_ptr<void>(), schema);
-  }
+  if (std::shared_ptr<const OpSchema> schema = FunctionLibrary::FindBuiltin(name)) return schema;
   const std::lock_guard lock(mutex_);
   return functions_.FindSchema(name);
 }

@@ -79,7 +79,7 @@ Status AddInputs(const OpPlan& plan, const Partners& partners, absl::Span<const 
     // A function may well use a tensor only on the task that has it.
     const bool stays = partners.Has(input.device()->worker.get()) &&
                        (plan.op().is_call() || input.dtype() == DType::kResource);
-    const int device = plan.op().inputs()[i].arg->on_host ? 0 : target.index;
+    const int device = plan.op().inputs()[i].arg->on_host ? 0 : plan.input_device();
     EAGERD_ASSIGN_OR_RETURN(const uint64_t id, stays ? input.StandInOn(target.worker)
                                                      : input.IdOn(target.worker, device));
     execute.add_inputs(id);

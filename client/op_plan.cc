@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/ops/frontend_attributes.h"
+
 namespace eagerd {
 namespace {
 
@@ -14,6 +16,13 @@ bool MayHoldState(const BoundOp& op) {
   const auto is_resource = [](const Operand& input) { return input.dtype == DType::kResource; };
   return op.is_call() || (op.schema().is_stateful &&
                           std::none_of(op.inputs().begin(), op.inputs().end(), is_resource));
+}
+
+// What the program holds must not pass through a GPU on its way to the CPU, nor seem to lie there.
+bool LeavesInputsOnHost(const BoundOp& op) {
+  const FrontendAttributes frontend = FrontendAttributes::Of(op);
+  return frontend.compute_type.value_or(ComputeType::kDense) != ComputeType::kDense ||
+         frontend.buffer_placement == BufferPlacement::kArg;
 }
 
 }  // namespace
@@ -40,6 +49,7 @@ OpPlan::OpPlan(const Operation& operation, BoundOp op, Placement placement, Work
       op_(std::move(op)),
       placement_(std::move(placement)),
       named_tasks_(std::move(named_tasks)),
+      input_device_(LeavesInputsOnHost(op_) ? 0 : placement_.device->index),
       id_(id) {}
 
 std::shared_ptr<const OpPlan> OpPlanCache::Find(const std::string& key) const {

@@ -29,6 +29,8 @@ class OpPlan {
   const std::shared_ptr<RemoteWorker>& worker() const { return placement_.device->worker; }
   // The other tasks that its functions name.
   const Workers& named_tasks() const { return named_tasks_; }
+  // The worker's device to which inputs from elsewhere go.
+  int input_device() const { return input_device_; }
   uint64_t id() const { return id_; }
   bool touches_variables() const { return op_.is_call() || resource_device_ != nullptr; }
 
@@ -39,6 +41,7 @@ class OpPlan {
   BoundOp op_;
   Placement placement_;
   Workers named_tasks_;
+  int input_device_;
   uint64_t id_;
 };
 

@@ -4,6 +4,7 @@
 
 #include "client/context.h"
 #include "client/per_thread.h"
+#include "runtime/ops/frontend_attributes.h"
 
 namespace eagerd {
 namespace {
@@ -43,6 +44,7 @@ Status Operation::Reset(std::string_view name) {
   }
   attrs_.clear();
   attr_depth_ = 0;
+  has_frontend_attrs_ = false;
   error_ = OkStatus();
   cancellation_manager_ = nullptr;
   ClearInputs();
@@ -54,6 +56,11 @@ Status Operation::SetDevice(std::string_view name) {
   device_name_ = *canonical;
   ran_on_ = nullptr;
   return OkStatus();
+}
+
+void Operation::SetAttr(std::string_view name, AttrValue value) {
+  has_frontend_attrs_ |= IsFrontendAttribute(name);
+  attrs_.Set(name, std::move(value));
 }
 
 void Operation::ClearInputs() {
@@ -93,7 +100,10 @@ DevicePtr Operation::resource_device() const {
   for (const HandlePtr& input : inputs_) {
     if (input->dtype() == DType::kResource) return input->device();
   }
-  return nullptr;
+  if (!has_frontend_attrs_ || inputs_.empty() || !inputs_[0]->is_remote()) return nullptr;
+  const StatusOr<FrontendAttributes> frontend = FrontendAttributes::Parse(attrs_);
+  const bool is_sparse = frontend.ok() && frontend->compute_type == ComputeType::kSparse;
+  return is_sparse ? inputs_[0]->device() : nullptr;
 }
 
 AttrMap Operation::AllAttrs() const {

@@ -21,7 +21,7 @@ class Operation {
   Status Reset(std::string_view name);
   // Only checks the name's form. Whether the device exists is settled when the op runs.
   Status SetDevice(std::string_view name);
-  void SetAttr(std::string_view name, AttrValue value) { attrs_.Set(name, std::move(value)); }
+  void SetAttr(std::string_view name, AttrValue value);
   void SetCancellationManager(std::shared_ptr<CancellationManager> manager) {
     cancellation_manager_ = std::move(manager);
   }
@@ -53,7 +53,7 @@ class Operation {
   const Status& error() const { return error_; }
   // May be null.
   CancellationManager* cancellation_manager() const { return cancellation_manager_.get(); }
-  // Where the first resource input lies; null if there is none.
+  // Where the first resource input lies, or the table of a sparse op; null if there is neither.
   DevicePtr resource_device() const;
 
   StatusOr<BoundOp> Bind() const;
@@ -75,6 +75,7 @@ class Operation {
   absl::InlinedVector<HandlePtr, 4> inputs_;
   size_t arguments_added_ = 0;
   int attr_depth_ = 0;
+  bool has_frontend_attrs_ = false;  // Spares other ops the search for them.
   Status error_;
   std::shared_ptr<CancellationManager> cancellation_manager_;
   DevicePtr ran_on_;

@@ -4,12 +4,15 @@
 #include <cstdio>
 
 #include "client/peer_commands.h"
+#include "runtime/ops/frontend_attributes.h"
 
 namespace eagerd {
 namespace {
 
 bool HasKernel(const LogicalDevice& device, const BoundOp& op) {
-  return device.worker->HasKernel(device.index, op);
+  const bool on_host = FrontendAttributes::Of(op).compute_type == ComputeType::kHost &&
+                       MayComputeOnHost(op) && !device.worker->is_stock();
+  return device.worker->HasKernel(on_host ? 0 : device.index, op);
 }
 
 DevicePtr FindBest(const Cluster& cluster, const BoundOp& op, const DeviceName& name) {

@@ -89,17 +89,18 @@ StatusOr<Tensor> TensorHandle::Resolve() {
 }
 
 StatusOr<const char*> TensorHandle::BackingDeviceName() {
-  if (device_->is_cpu()) return device_->full_name.c_str();
-  EAGERD_ASSIGN_OR_RETURN(const v1::TensorInfo info, device_->worker->Inspect(id_));
-  if (!info.on_host()) return device_->full_name.c_str();
-  const std::lock_guard lock(mutex_);
-  if (host_device_name_.empty()) {
-    DeviceName name = device_->name;
-    name.type = "CPU";
-    name.index = 0;
-    host_device_name_ = name.ToString();
+  const char* const own = device_->full_name.c_str();
+  if (!is_remote() || device_->worker->info().devices_size() == 1) return own;
+  RemoteWorker& worker = *device_->worker;
+  EAGERD_ASSIGN_OR_RETURN(const v1::TensorInfo info, worker.Inspect(id_));
+  if (info.device() >= worker.info().devices_size()) {
+    return Internal("the worker names a device that it lacks");
   }
-  return host_device_name_.c_str();
+  const auto backing = static_cast<int>(info.device());
+  if (info.on_host() ? device_->is_cpu() : backing == 0 || backing == device_->index) return own;
+  const std::lock_guard lock(mutex_);
+  if (backing_device_name_.empty()) backing_device_name_ = worker.DeviceNameAt(backing);
+  return backing_device_name_.c_str();
 }
 
 StatusOr<HandlePtr> TensorHandle::CopyTo(const DevicePtr& target) {

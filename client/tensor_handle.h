@@ -106,7 +106,7 @@ class TensorHandle {
 
   std::mutex mutex_;  // Guards these, and the setting of the above.
   std::vector<Mirror> mirrors_;
-  std::string host_device_name_;
+  std::string backing_device_name_;
 
   std::unique_ptr<VariableState> variable_;
   uint64_t variable_epoch_ = 0;

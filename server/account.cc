@@ -9,6 +9,39 @@ std::string Rule(std::string_view holder, uint64_t limit, const char* what, std:
   return Cat(holder, " may have at most ", limit, " ", what, " (", flag, ")");
 }
 
+class GpuQuotas final : public GpuBudget {
+ public:
+  GpuQuotas(uint64_t limit, std::string rule) : limit_(limit), rule_(std::move(rule)) {}
+
+  StatusOr<Share> Take(int gpu, size_t bytes) override {
+    const auto held = std::make_shared<Held>(QuotaOf(gpu));
+    EAGERD_RETURN_IF_ERROR(held->share.Set(bytes));
+    return held;
+  }
+
+ private:
+  struct Held {
+    explicit Held(std::shared_ptr<Quota> of_gpu) : quota(std::move(of_gpu)) {}
+
+    std::shared_ptr<Quota> quota;
+    QuotaShare share{quota.get()};
+  };
+
+  std::shared_ptr<Quota> QuotaOf(int gpu) {
+    const std::lock_guard lock(mutex_);
+    std::shared_ptr<Quota>& quota = quotas_[gpu];
+    if (quota == nullptr) {
+      quota = std::make_shared<Quota>(limit_, Cat("out of memory on GPU:", gpu, ": ", rule_));
+    }
+    return quota;
+  }
+
+  const uint64_t limit_;
+  const std::string rule_;
+  std::mutex mutex_;
+  std::map<int, std::shared_ptr<Quota>> quotas_;
+};
+
 }  // namespace
 
 Account::Account(std::string identity, Accounts& all)
@@ -20,6 +53,10 @@ Account::Account(std::string identity, Accounts& all)
         limit != 0 ? limit : Quota::kUnlimited,
         Rule(holder, limit, kLimitKinds[i].what, Cat(kLimitKinds[i].flag, kPerIdentity)),
         &all.overall_[i]);
+  }
+  if (const uint64_t limit = all.limits_.gpu_memory_per_identity; limit != 0) {
+    gpu_budget_ = std::make_unique<GpuQuotas>(
+        limit, Rule(holder, limit, "bytes", Cat("--gpu-memory-limit", kPerIdentity)));
   }
   const uint64_t memory = all.limits_.cpu_memory_per_identity;
   if (memory == 0) return;

@@ -8,6 +8,7 @@
 #include <string>
 
 #include "runtime/device/device.h"
+#include "runtime/device/memory_owner.h"
 #include "runtime/exec/rendezvous.h"
 #include "server/client_limits.h"
 #include "server/recent_ids.h"
@@ -26,6 +27,8 @@ class Account {
   Quota& quota(Limited what) { return quotas_[static_cast<int>(what)]; }
   // The worker's CPU, whose memory counts against this identity's limit if there is one.
   Device& cpu() { return *cpu_; }
+  // Null if its GPU memory has no limit.
+  GpuBudget* gpu_budget() { return gpu_budget_.get(); }
 
   RendezvousTable& rendezvous() { return rendezvous_; }
   RecentIds& cancelled_tokens() { return cancelled_tokens_; }
@@ -37,6 +40,7 @@ class Account {
   std::deque<Quota> quotas_;
   std::unique_ptr<Device> metered_cpu_;  // May be null.
   Device* cpu_;
+  std::unique_ptr<GpuBudget> gpu_budget_;
   RendezvousTable rendezvous_;
   RecentIds cancelled_tokens_;
   RecentIds recent_requests_;

@@ -34,6 +34,7 @@ struct ClientLimits {
   std::array<uint64_t, kLimitKinds.size()> overall = {};
   std::array<uint64_t, kLimitKinds.size()> per_identity = {};
   uint64_t cpu_memory_per_identity = 0;
+  uint64_t gpu_memory_per_identity = 0;
   int call_depth = kMaxCallDepth;
 };
 

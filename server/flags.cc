@@ -85,6 +85,8 @@ void AddLimitFlag(CLI::App& command, const std::string& flag, uint64_t& limit, b
 void AddLimitFlags(CLI::App& command, ClientLimits& limits) {
   AddLimitFlag(command, Cat("--cpu-memory-limit", kPerIdentity), limits.cpu_memory_per_identity,
                /*is_bytes=*/true, "Host memory for the tensors of one identity");
+  AddLimitFlag(command, Cat("--gpu-memory-limit", kPerIdentity), limits.gpu_memory_per_identity,
+               /*is_bytes=*/true, "Memory on each GPU for the tensors of one identity");
   for (size_t i = 0; i < kLimitKinds.size(); ++i) {
     const LimitKind& kind = kLimitKinds[i];
     const std::string usual =

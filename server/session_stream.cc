@@ -3,6 +3,7 @@
 #include <google/protobuf/arena.h>
 #include <spdlog/spdlog.h>
 
+#include <algorithm>
 #include <map>
 
 #include "runtime/exec/host_values.h"
@@ -15,9 +16,13 @@ namespace {
 // Holds a full batch, so that parsing one allocates nothing.
 constexpr size_t kArenaBytes = size_t{128} << 10;
 
-void DescribeTensor(const Tensor& tensor, v1::TensorInfo& info) {
+void DescribeTensor(const Tensor& tensor, const std::vector<Device*>& devices,
+                    v1::TensorInfo& info) {
   info.mutable_shape()->Add(tensor.shape().dims().begin(), tensor.shape().dims().end());
   info.set_on_host(tensor.on_host());
+  if (!tensor.on_host()) {
+    info.set_device(std::ranges::find(devices, tensor.buffer()->device()) - devices.begin());
+  }
   if (tensor.on_host() && kIndexTypes.contains(tensor.dtype()) &&
       tensor.num_elements() <= kMaxKnownElements) {
     PackTensor(tensor, HeapAllocator(), *info.mutable_value())
@@ -323,7 +328,7 @@ class SessionServer {
     for (uint32_t i = 0; i < count; ++i) {
       const StatusOr<Tensor> tensor = session_->Get({first + i});
       if (!tensor.ok()) return Reply(tensor.status());
-      DescribeTensor(*tensor, *reply.add_infos());
+      DescribeTensor(*tensor, session_->environment().options().devices, *reply.add_infos());
     }
     return Send(response);
   }

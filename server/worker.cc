@@ -93,7 +93,8 @@ SessionOptions Worker::NewSessionOptions(Account& account) {
           .fuses = fuses_,
           .handles = &account.quota(Limited::kHandles),
           .function_bytes = &account.quota(Limited::kFunctionBytes),
-          .max_call_depth = accounts_.limits().call_depth};
+          .max_call_depth = accounts_.limits().call_depth,
+          .gpu_budget = account.gpu_budget()};
 }
 
 v1::WorkerInfo Worker::Describe() const {

@@ -4,6 +4,7 @@
 #include "runtime/cuda/graph_cache.h"
 #include "runtime/cuda/libraries/plugins.h"
 #include "runtime/cuda/philox_plugin.h"
+#include "runtime/cuda/pinned_pool.h"
 #include "runtime/cuda/pool_allocator.h"
 #include "runtime/cuda/solver/cusolver_plugin.h"
 #include "runtime/device/copy_engine.h"
@@ -63,7 +64,7 @@ class CudaDevice final : public Device, public CopyEngine {
   WorkRecorder* recorder() override { return graphs_ ? &*graphs_ : nullptr; }
 
   StatusOr<std::shared_ptr<Buffer>> UploadNew(const void* host, size_t bytes) override {
-    return transfers_->UploadNew(host, bytes);
+    return transfers_->UploadNew(host, bytes, HostMemory::kPageable);
   }
   void Seal(Buffer& buffer) override {
     if (auto* own = dynamic_cast<PoolBuffer*>(&buffer)) own->sealed_at = timeline_->Now();
@@ -72,6 +73,15 @@ class CudaDevice final : public Device, public CopyEngine {
     const auto* own = dynamic_cast<const PoolBuffer*>(&buffer);
     return transfers_->Download(buffer.data(), host, bytes,
                                 own != nullptr ? own->sealed_at.load() : Timeline::kEnd);
+  }
+  StatusOr<std::shared_ptr<Buffer>> AllocatePinned(size_t bytes) override {
+    return pinned_.Allocate(bytes);
+  }
+  StatusOr<std::shared_ptr<Buffer>> UploadPinned(const void* pinned, size_t bytes) override {
+    return transfers_->UploadNew(pinned, bytes, HostMemory::kPinned);
+  }
+  Status DownloadPinned(const void* device, void* pinned, size_t bytes) override {
+    return transfers_->Download(device, pinned, bytes, Timeline::kEnd, HostMemory::kPinned);
   }
 
  private:
@@ -93,6 +103,7 @@ class CudaDevice final : public Device, public CopyEngine {
 
   // Each may use those above it.
   std::unique_ptr<Gpu> gpu_;
+  PinnedPool pinned_{*gpu_};
   std::optional<Launcher> launcher_;
   std::unique_ptr<Timeline> timeline_;
   std::unique_ptr<PoolAllocator> allocator_;

@@ -43,7 +43,8 @@ StatusOr<Owned<CUevent>> NewEvent(const Gpu& gpu) {
 StatusOr<Owned<char*>> NewPinnedMemory(const Gpu& gpu, size_t bytes) {
   EAGERD_RETURN_IF_ERROR(gpu.MakeCurrent());
   void* memory = nullptr;
-  EAGERD_RETURN_IF_ERROR(EAGERD_CUDA_CALL(gpu.driver(), cuMemHostAlloc, &memory, bytes, 0));
+  EAGERD_RETURN_IF_ERROR(
+      EAGERD_CUDA_CALL(gpu.driver(), cuMemHostAlloc, &memory, bytes, CU_MEMHOSTALLOC_PORTABLE));
   return Owned<char*>(static_cast<char*>(memory), {&gpu});
 }
 

@@ -22,7 +22,7 @@ using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Destroyer>;
 StatusOr<Owned<CUstream>> NewStream(const Gpu& gpu);
 // Until it is recorded, it counts as complete.
 StatusOr<Owned<CUevent>> NewEvent(const Gpu& gpu);
-// Page-locked host memory, which alone the GPU can copy without the host.
+// Page-locked host memory, which alone any GPU can copy without the host.
 StatusOr<Owned<char*>> NewPinnedMemory(const Gpu& gpu, size_t bytes);
 
 }  // namespace eagerd::cuda

@@ -15,10 +15,12 @@ constexpr size_t kMostCachedBlocks = size_t{1} << 16;
 
 }  // namespace
 
-PoolBuffer::PoolBuffer(PoolAllocator& allocator, const Block& block, size_t size)
+PoolBuffer::PoolBuffer(PoolAllocator& allocator, const Block& block, size_t size,
+                       GpuBudget::Share share)
     : Buffer(reinterpret_cast<void*>(block.address), size, &allocator.device_),
       allocator_(allocator),
-      block_(block) {}
+      block_(block),
+      share_(std::move(share)) {}
 
 PoolBuffer::~PoolBuffer() {
   if (block_.size > 0) allocator_.Free(block_);
@@ -73,26 +75,27 @@ StatusOr<std::shared_ptr<Buffer>> PoolAllocator::Allocate(size_t bytes) {
 }
 
 StatusOr<std::shared_ptr<Buffer>> PoolAllocator::AllocateIfFree(size_t bytes) {
-  if (bytes == 0) return std::make_shared<PoolBuffer>(*this, Block(), 0);
-  const uint64_t owner = NoteOwner();
+  if (bytes == 0) return std::make_shared<PoolBuffer>(*this, Block(), 0, nullptr);
+  EAGERD_ASSIGN_OR_RETURN(Grant grant, GrantToOwner(bytes));
   if (bytes >= kLongWorkBytes) EAGERD_RETURN_IF_ERROR(gpu_.Explain(timeline_.MarkTakenPositions()));
-  if (const std::optional<Block> block = TakeCached(owner, bytes)) {
-    return std::make_shared<PoolBuffer>(*this, *block, bytes);
+  if (const std::optional<Block> block = TakeCached(grant.owner, bytes)) {
+    return std::make_shared<PoolBuffer>(*this, *block, bytes, std::move(grant.share));
   }
-  EAGERD_ASSIGN_OR_RETURN(const Block block, TakeFromPool(gpu_.live_stream(), owner, bytes));
+  EAGERD_ASSIGN_OR_RETURN(const Block block, TakeFromPool(gpu_.live_stream(), grant.owner, bytes));
   const Status cleared = EAGERD_CUDA_CALL(gpu_.driver(), cuMemsetD8Async, block.address,
                                           kClearedByte, bytes, gpu_.live_stream());
-  if (cleared.ok()) return std::make_shared<PoolBuffer>(*this, block, bytes);
+  if (cleared.ok())
+    return std::make_shared<PoolBuffer>(*this, block, bytes, std::move(grant.share));
   Free({block.address, block.size});
   return gpu_.Explain(cleared);
 }
 
 StatusOr<std::shared_ptr<Buffer>> PoolAllocator::AllocateOn(CUstream stream, size_t bytes) {
-  NoteOwner();
   return WithReclaiming(bytes, [&]() -> StatusOr<std::shared_ptr<Buffer>> {
+    EAGERD_ASSIGN_OR_RETURN(Grant grant, GrantToOwner(bytes));
     // Only the driver knows which freed memory the live stream has finished with.
     EAGERD_ASSIGN_OR_RETURN(const Block block, TakeFromPool(stream, /*owner=*/0, bytes));
-    return std::make_shared<PoolBuffer>(*this, block, bytes);
+    return std::make_shared<PoolBuffer>(*this, block, bytes, std::move(grant.share));
   });
 }
 
@@ -124,11 +127,16 @@ bool PoolAllocator::OpenTo(const Gpu& peer) {
   return entry->second;
 }
 
-uint64_t PoolAllocator::NoteOwner() const {
+StatusOr<PoolAllocator::Grant> PoolAllocator::GrantToOwner(size_t bytes) const {
   MemoryOwner* const owner = find_owner_();
-  if (owner == nullptr) return 0;
-  owner->NoteUse(device_.info().index);
-  return owner->id();
+  if (owner == nullptr) return Grant();
+  const int gpu = device_.info().index;
+  owner->NoteUse(gpu);
+  Grant grant = {owner->id()};
+  if (GpuBudget* const budget = owner->budget()) {
+    EAGERD_ASSIGN_OR_RETURN(grant.share, budget->Take(gpu, bytes));
+  }
+  return grant;
 }
 
 std::optional<Block> PoolAllocator::TakeCached(uint64_t owner, size_t bytes) {

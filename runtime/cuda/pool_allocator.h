@@ -15,7 +15,7 @@ class PoolAllocator;
 
 class PoolBuffer final : public Buffer {
  public:
-  PoolBuffer(PoolAllocator& allocator, const Block& block, size_t size);
+  PoolBuffer(PoolAllocator& allocator, const Block& block, size_t size, GpuBudget::Share share);
   ~PoolBuffer() override;
 
   // Where on the live stream it was last sealed.
@@ -24,6 +24,7 @@ class PoolBuffer final : public Buffer {
  private:
   PoolAllocator& allocator_;
   const Block block_;
+  const GpuBudget::Share share_;
 };
 
 // Allocates and frees in the order of the GPU's live stream, so neither waits for the device. A
@@ -63,8 +64,13 @@ class PoolAllocator final : public DeviceAllocator {
   PoolAllocator(const Gpu& gpu, Device& device, Timeline& timeline, MemoryOwner* (*find_owner)())
       : gpu_(gpu), device_(device), timeline_(timeline), find_owner_(find_owner) {}
 
-  // The id of the thread's owner, or 0.
-  uint64_t NoteOwner() const;
+  // What the thread's owner is given for one buffer. Both are empty if the thread has none.
+  struct Grant {
+    uint64_t owner = 0;
+    GpuBudget::Share share;
+  };
+
+  StatusOr<Grant> GrantToOwner(size_t bytes) const;
   template <typename Attempt>
   StatusOr<std::shared_ptr<Buffer>> WithReclaiming(size_t bytes, Attempt attempt);
   std::optional<Block> TakeCached(uint64_t owner, size_t bytes);

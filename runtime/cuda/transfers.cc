@@ -9,6 +9,14 @@ namespace {
 constexpr size_t kDownloadLanes = 4;
 constexpr size_t kSlotsPerLane = 2;
 
+Status DownloadUnstaged(const Gpu& gpu, CUstream stream, const void* device, void* pinned,
+                        size_t bytes) {
+  EAGERD_RETURN_IF_ERROR(gpu.MakeCurrent());
+  EAGERD_RETURN_IF_ERROR(EAGERD_CUDA_CALL(gpu.driver(), cuMemcpyDtoHAsync, pinned,
+                                          DevicePointer(device), bytes, stream));
+  return EAGERD_CUDA_CALL(gpu.driver(), cuStreamSynchronize, stream);
+}
+
 }  // namespace
 
 StatusOr<std::unique_ptr<Transfers>> Transfers::Create(const Gpu& gpu, Timeline& timeline,
@@ -52,14 +60,24 @@ Status Transfers::UploadWhileRecording(const void* host, void* device, size_t by
                           DevicePointer(constant->data()), bytes, gpu_.stream());
 }
 
-StatusOr<std::shared_ptr<Buffer>> Transfers::UploadNew(const void* host, size_t bytes) {
+StatusOr<std::shared_ptr<Buffer>> Transfers::UploadNew(const void* host, size_t bytes,
+                                                       HostMemory memory) {
   EAGERD_RETURN_IF_ERROR(gpu_.Explain(LimitLead(bytes)));
   EAGERD_ASSIGN_OR_RETURN(std::shared_ptr<Buffer> buffer,
                           allocator_.AllocateOn(side_stream_.get(), bytes));
-  Status status = side_ring_->Upload(host, buffer->data(), bytes);
+  Status status = memory == HostMemory::kPinned ? UploadUnstaged(host, buffer->data(), bytes)
+                                                : side_ring_->Upload(host, buffer->data(), bytes);
   status.Update(side_timeline_->MakeWait(gpu_, gpu_.live_stream()));
   EAGERD_RETURN_IF_ERROR(gpu_.Explain(status));
   return buffer;
+}
+
+// The wait lets the caller reuse the memory, and is shorter than a copy to a slot would be.
+Status Transfers::UploadUnstaged(const void* pinned, void* device, size_t bytes) {
+  EAGERD_RETURN_IF_ERROR(gpu_.MakeCurrent());
+  EAGERD_RETURN_IF_ERROR(EAGERD_CUDA_CALL(gpu_.driver(), cuMemcpyHtoDAsync, DevicePointer(device),
+                                          pinned, bytes, side_stream_.get()));
+  return EAGERD_CUDA_CALL(gpu_.driver(), cuStreamSynchronize, side_stream_.get());
 }
 
 Status Transfers::LimitLead(size_t bytes) {
@@ -74,7 +92,8 @@ Status Transfers::LimitLead(size_t bytes) {
   return timeline_.MarkTakenPositions();
 }
 
-Status Transfers::Download(const void* device, void* host, size_t bytes, Timeline::Position ready) {
+Status Transfers::Download(const void* device, void* host, size_t bytes, Timeline::Position ready,
+                           HostMemory memory) {
   if (bytes == 0) return OkStatus();
   EAGERD_RETURN_IF_ERROR(gpu_.RefuseRecording("a copy to the host"));
   DownloadLane lane = TakeLane();
@@ -88,7 +107,9 @@ Status Transfers::Download(const void* device, void* host, size_t bytes, Timelin
     stream = lane.stream.get();
     EAGERD_RETURN_IF_ERROR(gpu_.Explain(timeline_.MakeWait(gpu_, stream, ready)));
   }
-  return gpu_.Explain(DownloadThrough(gpu_, stream, lane.slots, device, host, bytes));
+  return gpu_.Explain(memory == HostMemory::kPinned
+                          ? DownloadUnstaged(gpu_, stream, device, host, bytes)
+                          : DownloadThrough(gpu_, stream, lane.slots, device, host, bytes));
 }
 
 Transfers::DownloadLane Transfers::TakeLane() {

@@ -8,6 +8,9 @@
 
 namespace eagerd::cuda {
 
+// The GPU reaches pageable memory only by way of a staging slot.
+enum class HostMemory { kPageable, kPinned };
+
 // See Stream and CopyEngine for what each copy promises. Thread-safe.
 class Transfers {
  public:
@@ -21,10 +24,11 @@ class Transfers {
   ~Transfers();
 
   Status Upload(const void* host, void* device, size_t bytes);
-  StatusOr<std::shared_ptr<Buffer>> UploadNew(const void* host, size_t bytes);
+  StatusOr<std::shared_ptr<Buffer>> UploadNew(const void* host, size_t bytes, HostMemory memory);
   // The bytes are final at `ready`.
   Status Download(const void* device, void* host, size_t bytes,
-                  Timeline::Position ready = Timeline::kEnd);
+                  Timeline::Position ready = Timeline::kEnd,
+                  HostMemory memory = HostMemory::kPageable);
   StatusOr<bool> CopyFromPeer(Transfers& peer, const void* from, void* to, size_t bytes);
 
  private:
@@ -38,6 +42,7 @@ class Transfers {
       : gpu_(gpu), timeline_(timeline), allocator_(allocator) {}
   Status Initialize();
   Status UploadWhileRecording(const void* host, void* device, size_t bytes);
+  Status UploadUnstaged(const void* pinned, void* device, size_t bytes);
   Status LimitLead(size_t bytes);
   DownloadLane TakeLane();
   Status Pull(Transfers& peer, const void* from, void* to, size_t bytes);

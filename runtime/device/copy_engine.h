@@ -23,6 +23,12 @@ class CopyEngine {
   // As Stream::Download, while a Seal holds. It does not wait for large work queued since then.
   virtual Status DownloadSealed(const Buffer& buffer, void* host, size_t bytes) = 0;
 
+  // Page-locked host memory. Copies that pass through it need no staging.
+  virtual StatusOr<std::shared_ptr<Buffer>> AllocatePinned(size_t bytes) = 0;
+  // As UploadNew and Stream::Download, for the pinned memory of any device of this platform.
+  virtual StatusOr<std::shared_ptr<Buffer>> UploadPinned(const void* pinned, size_t bytes) = 0;
+  virtual Status DownloadPinned(const void* device, void* pinned, size_t bytes) = 0;
+
  protected:
   ~CopyEngine() = default;
 };
@@ -31,5 +37,10 @@ class CopyEngine {
 void Seal(const Tensor& tensor);
 // As MoveTo the host, for a tensor that has been held since it was sealed.
 StatusOr<Tensor> ReadSealed(const Tensor& tensor, Device& host);
+
+// Returns a plain tensor in memory that `engine` has pinned, which counts against the limit of
+// `host`. It copies only if the tensor is not pinned already.
+StatusOr<Tensor> MoveToPinned(CopyEngine& engine, const Tensor& tensor, Device& host);
+bool IsPinned(const Tensor& tensor);
 
 }  // namespace eagerd

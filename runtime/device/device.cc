@@ -13,7 +13,9 @@ StatusOr<Tensor> AllocateLike(const Tensor& tensor, Device& device) {
 StatusOr<Tensor> Upload(Device& target, const Tensor& tensor) {
   const size_t bytes = tensor.byte_size();
   if (bytes >= CopyEngine::kLeastOverlappedBytes && CopyEngine::Of(&target) != nullptr) {
-    auto buffer = CopyEngine::Of(&target)->UploadNew(tensor.data(), bytes);
+    CopyEngine& engine = *CopyEngine::Of(&target);
+    auto buffer = IsPinned(tensor) ? engine.UploadPinned(tensor.data(), bytes)
+                                   : engine.UploadNew(tensor.data(), bytes);
     if (buffer.ok()) return Tensor(tensor.dtype(), tensor.shape(), *std::move(buffer));
     return Annotate(buffer.status(),
                     Cat(NameOf(tensor.dtype()), " tensor of shape ", tensor.shape().ToString()));

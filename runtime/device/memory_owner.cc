@@ -10,7 +10,7 @@ thread_local MemoryOwner* current = nullptr;
 
 }  // namespace
 
-MemoryOwner::MemoryOwner() : id_(++last_id) {}
+MemoryOwner::MemoryOwner(GpuBudget* budget) : id_(++last_id), budget_(budget) {}
 
 MemoryOwner* MemoryOwner::Current() { return current; }
 

@@ -3,6 +3,7 @@
 #include "absl/random/random.h"
 #include "absl/strings/ascii.h"
 #include "runtime/core/attr_encoding.h"
+#include "runtime/ops/frontend_attributes.h"
 #include "runtime/ops/node_attrs.h"
 
 namespace eagerd {
@@ -37,9 +38,13 @@ void EncodeNode(const Graph& graph, int index, tf::NodeDef& def) {
   def.set_device(node.placement.name.ToString());
   for (Endpoint input : node.inputs) def.add_input(Reference(graph, input));
   for (int control : node.controls) def.add_input(Cat("^", NodeName(graph, control)));
-  // Attributes beyond the schema's may name nodes that are on other tasks.
-  for (const AttrSchema& attr : node.op.schema().attrs) {
-    EncodeAttr(*node.op.attrs().Find(attr.name), (*def.mutable_attr())[attr.name]);
+  AttrMap attrs = node.op.attrs();
+  if (node.placement.computes_on_host) SetComputeOnHost(attrs);
+  for (const auto& [name, value] : attrs) {
+    // Others may name nodes that are on other tasks.
+    if (node.op.schema().FindAttr(name) != nullptr || IsFrontendAttribute(name)) {
+      EncodeAttr(value, (*def.mutable_attr())[name]);
+    }
   }
   // The node has another name in the part.
   if (node.op.schema().FindAttr("use_node_name_sharing") != nullptr &&

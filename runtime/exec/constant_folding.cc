@@ -5,6 +5,7 @@
 #include "runtime/exec/host_values.h"
 #include "runtime/exec/node_effects.h"
 #include "runtime/exec/partial_inference.h"
+#include "runtime/ops/frontend_attributes.h"
 #include "runtime/ops/registry.h"
 
 namespace eagerd {
@@ -16,7 +17,11 @@ constexpr size_t kMostGrowthBytes = 4096;
 // taken, and keeps its results until the end.
 constexpr size_t kMostInputBytes = size_t{32} << 20;
 
-bool IsConstant(const Graph::Node& node) { return !node.op.is_call() && node.op.name() == "Const"; }
+bool IsSteered(const Graph::Node& node) { return FrontendAttributes::Of(node.op).SteersEachRun(); }
+
+bool IsConstant(const Graph::Node& node) {
+  return !node.op.is_call() && node.op.name() == "Const" && !IsSteered(node);
+}
 
 bool MayFold(const Graph& graph, const Graph::Node& node) {
   const auto is_plain_constant = [&](Endpoint input) {
@@ -26,7 +31,7 @@ bool MayFold(const Graph& graph, const Graph::Node& node) {
   return node.role == NodeRole::kCompute && node.placement.is_local() && !node.op.is_call() &&
          !node.inputs.empty() && std::ranges::all_of(node.inputs, is_plain_constant) &&
          node.op.outputs().size() == 1 && kPlainTypes.contains(node.op.outputs()[0].dtype) &&
-         !node.op.schema().is_stateful && EffectOf(node.op) == Effect::kNone;
+         !node.op.schema().is_stateful && EffectOf(node.op) == Effect::kNone && !IsSteered(node);
 }
 
 bool IsWorthFolding(const Graph::Node& node, const Tensors& inputs, size_t input_bytes) {

@@ -6,6 +6,7 @@
 #include "runtime/device/expression_copy.h"
 #include "runtime/device/subnormals.h"
 #include "runtime/exec/constants.h"
+#include "runtime/exec/elementwise_ops.h"
 #include "runtime/exec/host_scalars.h"
 #include "runtime/exec/host_values.h"
 #include "runtime/exec/map_recorder.h"
@@ -207,12 +208,8 @@ const Tensor* ElementwisePlan::FindSpareArgument(const Device& device,
   const Pass& last = passes_.back();
   for (const Input& input : last.inputs) {
     if (input.source >= arguments.size()) continue;
-    // With as many elements as the result, it is not broadcast, however the pass reads it.
     const Tensor& argument = arguments[input.source];
-    if (argument.dtype() == last.outputs.front() && argument.shape() == last.shape &&
-        argument.buffer().use_count() == 1 && LiesOn(argument, device)) {
-      return &argument;
-    }
+    if (CanTakeResult(argument, last.outputs.front(), last.shape, device)) return &argument;
   }
   return nullptr;
 }

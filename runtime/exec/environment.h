@@ -37,6 +37,7 @@ struct SessionOptions {
   Quota* handles = nullptr;  // Either may be null, for no limit.
   Quota* function_bytes = nullptr;
   int max_call_depth = kMaxCallDepth;  // No more than that.
+  GpuBudget* gpu_budget = nullptr;
 };
 
 // Thread-safe.
@@ -66,7 +67,7 @@ class Environment {
 
  private:
   const SessionOptions options_;
-  mutable MemoryOwner memory_owner_;
+  mutable MemoryOwner memory_owner_{options_.gpu_budget};
   Tracer tracer_;
   ResourceNames resource_names_;
   const std::shared_ptr<data::Pipelines> pipelines_ = std::make_shared<data::Pipelines>();

@@ -6,6 +6,7 @@
 #include "runtime/exec/product_plan.h"
 #include "runtime/exec/trailing_reduction.h"
 #include "runtime/kernels/builtin_kernels.h"
+#include "runtime/ops/frontend_attributes.h"
 
 namespace eagerd {
 namespace {
@@ -123,6 +124,9 @@ class Grouper {
 
 FusionTraits FusionTraits::Of(const BoundOp& op, const Device* device) {
   if (device == nullptr || op.is_call()) return {};
+  const FrontendAttributes frontend = FrontendAttributes::Of(op);
+  const bool leaves_device = frontend.compute_type == ComputeType::kHost && !device->is_host();
+  if (leaves_device || frontend.SteersEachRun()) return {};
   const std::string& name = op.name();
   constexpr std::string_view kReshapes[] = {"Reshape", "Squeeze", "ExpandDims", "Identity"};
   FusionTraits traits = {

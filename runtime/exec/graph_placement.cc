@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/ops/frontend_attributes.h"
+
 namespace eagerd {
 namespace {
 
@@ -82,6 +84,19 @@ class GraphPlacer {
     return nullptr;
   }
 
+  // Where the table of a sparse node is known to lie. Null for any other node.
+  const Placement* HomeOfTable(const Graph::Node& node) {
+    const int table = TableInputOf(node.op);
+    if (table < 0 || node.role != NodeRole::kCompute ||
+        FrontendAttributes::Of(node.op).compute_type != ComputeType::kSparse) {
+      return nullptr;
+    }
+    const Endpoint value = node.inputs[table];
+    if (const Origin* origin = OriginOf(value)) return &HomeOf(*origin);
+    if (graph_.TypeOf(value) == DType::kResource) return nullptr;
+    return value.is_argument() || graph_.nodes[value.node].is_shipped ? &HomeOf({value}) : &here_;
+  }
+
   Status Place(int index) {
     Graph::Node& node = graph_.nodes[index];
     const int resource = ResourceInputOf(node.op);
@@ -89,6 +104,10 @@ class GraphPlacer {
     EAGERD_ASSIGN_OR_RETURN(node.placement, placer_.Place(node.requested_device, caller_));
     if (origin != nullptr && !(node.placement.is_local() && HomeOf(*origin).is_local())) {
       node.placement = HomeOf(*origin);
+    }
+    // Which device of that task has the table shows only when the node runs.
+    if (const Placement* home = HomeOfTable(node); home && !OnSameTask(*home, node.placement)) {
+      node.placement = *home;
     }
     if (const Placement* home = ArrangesHandles(node.op) ? HomeOfStandIn(node) : nullptr) {
       node.placement = *home;
@@ -99,6 +118,8 @@ class GraphPlacer {
     if (!node.is_shipped && node.role != NodeRole::kCompute) {
       node.placement = placer_.Here(node.placement);
     }
+    node.placement.computes_on_host = caller_.computes_on_host;
+    node.placement = placer_.ForCompute(node.op, node.placement);
     TraceResources(index);
     TakeResourcesFromTheirOrigins(node);
     return OkStatus();

@@ -120,21 +120,16 @@ Status PlaceVariables(const BoundOp& op, absl::Span<const Tensor> inputs, Device
                       Device& host) {
   for (Variable* variable : VariablesOf(op, inputs)) {
     Tensor& value = variable->value;
-    // That op only draws from it, which the host does.
-    if (!value.valid() || !value.on_host() || op.name() == "StatefulRandomBinomial") continue;
+    if (!value.valid() || !value.on_host()) continue;
     EAGERD_ASSIGN_OR_RETURN(value, MoveTo(gpu, value, host));
   }
   return OkStatus();
 }
 
-// An input that nothing else holds, and whose buffer can take the result of an elementwise op.
 const Tensor* FindSpareInput(absl::Span<const Tensor* const> inputs, DType dtype,
                              const InferredOutput& result, const Device& device) {
   for (const Tensor* input : inputs) {
-    if (input->buffer().use_count() == 1 && input->dtype() == dtype &&
-        result.shape == input->shape() && LiesOn(*input, device)) {
-      return input;
-    }
+    if (result.shape && CanTakeResult(*input, dtype, *result.shape, device)) return input;
   }
   return nullptr;
 }
@@ -163,6 +158,9 @@ KernelOp::KernelOp(BoundOp op, const Kernel& kernel, Module& module, Placement p
       shared_variables_(module.environment().shared_variables(placement_.name)),
       shared_resources_(module.environment().shared_resources(placement_.name)),
       resource_input_(ResourceInputOf(this->op())),
+      // That op only draws from its generator, which the host does.
+      needs_variables_on_device_(resource_input_ >= 0 &&
+                                 this->op().name() != "StatefulRandomBinomial"),
       arranges_handles_(ArrangesHandles(this->op())),
       takes_host_scalars_(TakesHostScalars(this->op().name())),
       works_in_place_(IsElementwise(this->op().name()) && !kernel.sets_own_outputs &&
@@ -261,7 +259,7 @@ Status KernelOp::RunOn(const CallContext& caller, Device& placed_on, std::string
   const bool on_host =
       placed_on.is_host() || (!kernel_.plugin && IsHostArithmetic(op(), inputs, inferred));
   Device& device = on_host ? host : placed_on;
-  if (!on_host && resource_input_ >= 0) {
+  if (!on_host && needs_variables_on_device_) {
     EAGERD_RETURN_IF_ERROR(PlaceVariables(op(), inputs, device, host));
   }
   Inputs placed, scalars;

@@ -40,6 +40,7 @@ class KernelOp final : public PreparedOp, FunctionSource {
   SharedVariables& shared_variables_;
   SharedResources& shared_resources_;
   const int resource_input_;
+  const bool needs_variables_on_device_;
   const bool arranges_handles_;
   const bool takes_host_scalars_;
   const bool works_in_place_;

@@ -9,8 +9,10 @@
 #include "runtime/exec/kernel_op.h"
 #include "runtime/exec/shortcuts.h"
 #include "runtime/exec/steady_weights.h"
+#include "runtime/exec/steered_ops.h"
 #include "runtime/exec/transfer_op.h"
 #include "runtime/kernels/builtin_kernels.h"
+#include "runtime/ops/frontend_attributes.h"
 
 namespace eagerd {
 namespace {
@@ -22,7 +24,8 @@ constexpr size_t kMaxInstances = size_t{1} << 15;
 // This is how a stock client puts a tensor there, which would otherwise be uploaded at each use.
 bool CopiesToGpu(const BoundOp& op, const Placement& placement) {
   return placement.is_local() && !placement.device->is_host() &&
-         (op.name() == "Identity" || op.name() == "_EagerConst");
+         (op.name() == "Identity" || op.name() == "_EagerConst") &&
+         !FrontendAttributes::Of(op).SteersEachRun();
 }
 
 // An op that a client runs, which alone may be given stand-ins for values that are not resources.
@@ -66,7 +69,8 @@ class RootOp final : public PreparedOp {
 
 StatusOr<std::shared_ptr<PreparedOp>> Module::PrepareRoot(
     std::shared_ptr<Environment> environment, std::shared_ptr<const ReachableFunctions> functions,
-    BoundOp op, const Placement& placement) {
+    BoundOp op, const Placement& requested) {
+  const Placement placement = Placer(*environment).ForCompute(op, requested);
   auto module = std::make_shared<Module>(std::move(environment), std::move(functions));
   EAGERD_ASSIGN_OR_RETURN(std::unique_ptr<PreparedOp> direct, module->Prepare(op, placement));
   return std::make_shared<RootOp>(std::move(op), std::move(module), std::move(direct), placement);
@@ -74,6 +78,13 @@ StatusOr<std::shared_ptr<PreparedOp>> Module::PrepareRoot(
 
 StatusOr<std::unique_ptr<PreparedOp>> Module::Prepare(const BoundOp& op,
                                                       const Placement& placement) {
+  const bool is_steered = placement.is_local() && FrontendAttributes::Of(op).SteersEachRun() &&
+                          (op.is_call() || RoleOf(op.name()) == NodeRole::kCompute);
+  return is_steered ? PrepareSteered(*this, op, placement) : PrepareAt(op, placement);
+}
+
+StatusOr<std::unique_ptr<PreparedOp>> Module::PrepareAt(const BoundOp& op,
+                                                        const Placement& placement) {
   if (op.is_call()) return PrepareCall(*this, op, placement);
   if (!placement.is_local()) return PrepareElsewhere(*this, op, placement);
   if (const NodeRole role = RoleOf(op.name());
@@ -87,7 +98,7 @@ StatusOr<std::unique_ptr<PreparedOp>> Module::Prepare(const BoundOp& op,
   }
   if (!placement.may_fall_back) return NoKernelError(op, *placement.device);
   Device& host = environment().host();
-  return Prepare(op, {&host, environment().NameOf(host)});
+  return PrepareAt(op, {&host, environment().NameOf(host)});
 }
 
 StatusOr<std::unique_ptr<const Program>> Module::Compile(const Graph& graph) {
@@ -101,8 +112,9 @@ StatusOr<std::unique_ptr<const Program>> Module::Compile(const Graph& graph) {
           return WithSteadyWeights(std::move(op), node.weight_input,
                                    environment_->host().allocator());
         }
-        return node.placement.is_local() ? WithShortcut(std::move(op), *environment_)
-                                         : std::move(op);
+        if (!node.placement.is_local() || FrontendAttributes::Of(node.op).SteersEachRun())
+          return op;
+        return WithShortcut(std::move(op), *environment_);
       },
       [this](const BoundOp& op) { return functions_->IsStateful(op); });
 }
@@ -114,7 +126,7 @@ StatusOr<PreparedFunction*> Module::Instantiate(const FunctionRef& reference,
   AttrMap attrs = reference.attrs ? *reference.attrs : AttrMap();
   std::string key =
       Cat(reinterpret_cast<uintptr_t>(function), ",", reinterpret_cast<uintptr_t>(placement.device),
-          placement.name.ToString(), ",");
+          placement.name.ToString(), placement.computes_on_host ? "+" : ",");
   attrs.AppendKey(key);
 
   const std::lock_guard lock(mutex_);

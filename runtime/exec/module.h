@@ -12,7 +12,7 @@ class Module : public std::enable_shared_from_this<Module> {
   // The result keeps its module alive.
   static StatusOr<std::shared_ptr<PreparedOp>> PrepareRoot(
       std::shared_ptr<Environment> environment, std::shared_ptr<const ReachableFunctions> functions,
-      BoundOp op, const Placement& placement);
+      BoundOp op, const Placement& requested);
 
   Module(std::shared_ptr<Environment> environment,
          std::shared_ptr<const ReachableFunctions> functions)
@@ -23,6 +23,8 @@ class Module : public std::enable_shared_from_this<Module> {
 
   // Fails if the device has no kernel for the op.
   StatusOr<std::unique_ptr<PreparedOp>> Prepare(const BoundOp& op, const Placement& placement);
+  // The same, but with no regard to what FrontendAttributes::SteersEachRun asks for.
+  StatusOr<std::unique_ptr<PreparedOp>> PrepareAt(const BoundOp& op, const Placement& placement);
   // Prepares the nodes of a graph that is placed, and is all of this task.
   StatusOr<std::unique_ptr<const Program>> Compile(const Graph& graph);
   // The same one for the same arguments. The module owns it.

@@ -1,5 +1,7 @@
 #include "runtime/exec/placement.h"
 
+#include "runtime/ops/frontend_attributes.h"
+
 namespace eagerd {
 namespace {
 
@@ -67,6 +69,26 @@ StatusOr<Placement> Placer::PlaceRemote(std::string_view device) const {
 Placement Placer::Here(const Placement& placement) const {
   if (placement.is_local()) return placement;
   return {&environment_.host(), environment_.NameOf(environment_.host()), true};
+}
+
+Placement Placer::ForCompute(const BoundOp& op, Placement placement) const {
+  const bool is_inherited = placement.computes_on_host;
+  if (const std::optional<ComputeType> type = FrontendAttributes::Of(op).compute_type) {
+    placement.computes_on_host = type == ComputeType::kHost;
+  }
+  if (placement.is_local() && (is_inherited || placement.computes_on_host)) {
+    const bool on_host = placement.computes_on_host && MayComputeOnHost(op);
+    placement.device = on_host ? &environment_.host() : &NamedDevice(placement);
+  }
+  return placement;
+}
+
+Device& Placer::NamedDevice(const Placement& placement) const {
+  for (Device* device : environment_.options().devices) {
+    const DeviceInfo& info = device->info();
+    if (placement.name.type == info.type && placement.name.index == info.index) return *device;
+  }
+  return *placement.device;
 }
 
 StatusOr<const ClusterDevice*> Placer::GatewayOf(const Placement& placement) const {

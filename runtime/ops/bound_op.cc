@@ -168,9 +168,9 @@ StatusOr<BoundOp> BoundOp::Bind(const OpSchema& schema, AttrMap attrs,
   const Status status = [&]() -> Status {
     EAGERD_RETURN_IF_ERROR(InferAttrs(schema, input_types, op.attrs_));
     EAGERD_RETURN_IF_ERROR(CompleteAttrs(schema, op.attrs_));
-    EAGERD_RETURN_IF_ERROR(FrontendAttributes::Parse(op.attrs_).status());
     EAGERD_ASSIGN_OR_RETURN(op.inputs_, Flatten(schema, schema.inputs, op.attrs_));
     EAGERD_ASSIGN_OR_RETURN(op.outputs_, Flatten(schema, schema.outputs, op.attrs_));
+    EAGERD_RETURN_IF_ERROR(CheckFrontendAttributes(op));
     return CheckInputTypes(op.inputs_, input_types);
   }();
   if (!status.ok()) return Annotate(status, schema.name);

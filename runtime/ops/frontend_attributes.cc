@@ -97,7 +97,7 @@ StatusOr<std::optional<Quantization>> ReadQuantization(Reader& reader) {
 
 StatusOr<FrontendAttributes> FrontendAttributes::Parse(const AttrMap& attrs) {
   FrontendAttributes parsed;
-  const auto is_xla = [](const AttrMap::Entry& attr) { return attr.first.starts_with("_xla_"); };
+  const auto is_xla = [](const AttrMap::Entry& attr) { return IsFrontendAttribute(attr.first); };
   if (std::ranges::none_of(attrs, is_xla)) return parsed;
 
   Reader reader(attrs);
@@ -129,6 +129,34 @@ StatusOr<FrontendAttributes> FrontendAttributes::Parse(const AttrMap& attrs) {
   parsed.table_id = reader.Name(EAGERD_XLA_TABLE_ID);
   EAGERD_ASSIGN_OR_RETURN(parsed.quantization, ReadQuantization(reader));
   return parsed;
+}
+
+Status CheckFrontendAttributes(const BoundOp& op) {
+  EAGERD_ASSIGN_OR_RETURN(const FrontendAttributes parsed, FrontendAttributes::Parse(op.attrs()));
+  if (parsed.buffer_placement != BufferPlacement::kArg || !op.inputs().empty()) return OkStatus();
+  return InvalidArgument(
+      "attribute '" EAGERD_XLA_BUFFER_PLACEMENT "' is \"" EAGERD_XLA_BUFFER_PLACEMENT_ARG
+      "\", but for an op with no input must be one of: " EAGERD_XLA_BUFFER_PLACEMENT_DEVICE
+      ", " EAGERD_XLA_BUFFER_PLACEMENT_PINNED_HOST ", " EAGERD_XLA_BUFFER_PLACEMENT_UNPINNED_HOST);
+}
+
+void SetComputeOnHost(AttrMap& attrs) {
+  attrs.Set(EAGERD_XLA_COMPUTE_TYPE, std::string(EAGERD_XLA_COMPUTE_TYPE_HOST));
+}
+
+bool MayComputeOnHost(const BoundOp& op) {
+  const auto is_resource = [](const Operand& operand) {
+    return operand.arg->type.fixed == DType::kResource;
+  };
+  return op.is_call() || (std::ranges::none_of(op.inputs(), is_resource) &&
+                          std::ranges::none_of(op.outputs(), is_resource));
+}
+
+int TableInputOf(const BoundOp& op) {
+  const std::vector<Operand>& inputs = op.inputs();
+  const auto resource = std::ranges::find(inputs, DType::kResource, &Operand::dtype);
+  if (resource != inputs.end()) return static_cast<int>(resource - inputs.begin());
+  return inputs.empty() ? -1 : 0;
 }
 
 }  // namespace eagerd

@@ -129,10 +129,12 @@ std::shared_ptr<const Function> FunctionLibrary::Find(std::string_view name) con
   return found == entries_.end() ? nullptr : found->second.function;
 }
 
+std::shared_ptr<const OpSchema> FunctionLibrary::FindBuiltin(std::string_view name) {
+  return {std::shared_ptr<void>(), OpRegistry::Global().Find(name)};  // Never destroyed.
+}
+
 StatusOr<std::shared_ptr<const OpSchema>> FunctionLibrary::FindSchema(std::string_view name) const {
-  if (const OpSchema* schema = OpRegistry::Global().Find(name)) {
-    return std::shared_ptr<const OpSchema>(std::shared_ptr<void>(), schema);  // Never destroyed.
-  }
+  if (std::shared_ptr<const OpSchema> schema = FindBuiltin(name)) return schema;
   if (const std::shared_ptr<const Function> function = Find(name)) {
     return std::shared_ptr<const OpSchema>(function, &function->schema);
   }

@@ -39,6 +39,8 @@ class FunctionLibrary {
 
   // Null if there is no such function.
   std::shared_ptr<const Function> Find(std::string_view name) const;
+  // Null if there is no such op. It needs no library, and so no lock.
+  static std::shared_ptr<const OpSchema> FindBuiltin(std::string_view name);
   // The schema of a built-in op or of a function; the pointer keeps the latter alive.
   StatusOr<std::shared_ptr<const OpSchema>> FindSchema(std::string_view name) const;
 

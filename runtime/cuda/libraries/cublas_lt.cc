@@ -8,7 +8,7 @@ namespace {
 constexpr uint64_t kMostWorkspaceBytes = uint64_t{32} << 20;
 constexpr uint32_t kBestAlignment = 256;
 
-using MatrixLayout = Owned<cublasLtMatrixLayout_t, cublasStatus_t>;
+using MatrixLayout = LibraryObject<cublasLtMatrixLayout_t, cublasStatus_t>;
 
 // The library checks the size of each value, so its type must be the documented one.
 template <typename Setter, typename Object, typename Attribute, typename T>
@@ -18,9 +18,10 @@ Status Set(const CublasApi& api, Setter setter, const Object& object, Attribute 
 
 StatusOr<MatrixLayout> Describe(const CublasApi& api, const ColumnMajorProduct::Matrix& matrix,
                                 cudaDataType type, int64_t batch) {
-  EAGERD_ASSIGN_OR_RETURN(MatrixLayout layout, MakeOwned(api, api.cublasLtMatrixLayoutDestroy,
-                                                         api.cublasLtMatrixLayoutCreate, type,
-                                                         matrix.rows, matrix.columns, matrix.rows));
+  EAGERD_ASSIGN_OR_RETURN(
+      MatrixLayout layout,
+      MakeLibraryObject(api, api.cublasLtMatrixLayoutDestroy, api.cublasLtMatrixLayoutCreate, type,
+                        matrix.rows, matrix.columns, matrix.rows));
   if (batch == 1) return layout;
   const auto set = api.cublasLtMatrixLayoutSetAttribute;
   EAGERD_RETURN_IF_ERROR(
@@ -42,7 +43,7 @@ struct CublasLt::Plan {
                CUBLASLT_MATMUL_DESC_BIAS_POINTER, bias);
   }
 
-  Owned<cublasLtMatmulDesc_t, cublasStatus_t> operation;
+  LibraryObject<cublasLtMatmulDesc_t, cublasStatus_t> operation;
   MatrixLayout left, right, result;
   cublasLtMatmulHeuristicResult_t choice = {};
 };
@@ -77,9 +78,9 @@ StatusOr<std::shared_ptr<CublasLt::Plan>> CublasLt::MakePlan(const Call& call) c
   const DType dtype = call.c.dtype();
   const ColumnMajorProduct product(call.layout, dtype, host_.allows_tf32);
   const cudaDataType factor_type = kHalfTypes.contains(dtype) ? CUDA_R_32F : product.type;
-  EAGERD_ASSIGN_OR_RETURN(
-      auto operation, MakeOwned(api_, api_.cublasLtMatmulDescDestroy, api_.cublasLtMatmulDescCreate,
-                                product.compute_type, factor_type));
+  EAGERD_ASSIGN_OR_RETURN(auto operation, MakeLibraryObject(api_, api_.cublasLtMatmulDescDestroy,
+                                                            api_.cublasLtMatmulDescCreate,
+                                                            product.compute_type, factor_type));
   const auto set = [&](cublasLtMatmulDescAttributes_t name, int32_t value) {
     return Set(api_, api_.cublasLtMatmulDescSetAttribute, operation, name, value);
   };
@@ -97,9 +98,9 @@ StatusOr<std::shared_ptr<CublasLt::Plan>> CublasLt::MakePlan(const Call& call) c
 }
 
 Status CublasLt::ChooseAlgorithm(const Call& call, Plan& plan) const {
-  EAGERD_ASSIGN_OR_RETURN(
-      const auto preference,
-      MakeOwned(api_, api_.cublasLtMatmulPreferenceDestroy, api_.cublasLtMatmulPreferenceCreate));
+  EAGERD_ASSIGN_OR_RETURN(const auto preference,
+                          MakeLibraryObject(api_, api_.cublasLtMatmulPreferenceDestroy,
+                                            api_.cublasLtMatmulPreferenceCreate));
   const auto prefer = [&](cublasLtMatmulPreferenceAttributes_t name, auto value) {
     return Set(api_, api_.cublasLtMatmulPreferenceSetAttribute, preference, name, value);
   };

@@ -5,7 +5,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "runtime/cuda/libraries/cublas_api.h"
-#include "runtime/cuda/libraries/owned.h"
+#include "runtime/cuda/libraries/library_object.h"
 #include "runtime/cuda/libraries/plan_cache.h"
 #include "runtime/cuda/libraries/plugin_host.h"
 
@@ -14,7 +14,7 @@ namespace eagerd::cuda {
 // Thread-safe.
 class CublasLt {
  public:
-  using Handle = Owned<cublasLtHandle_t, cublasStatus_t>;
+  using Handle = LibraryObject<cublasLtHandle_t, cublasStatus_t>;
 
   struct Call {
     const GemmLayout& layout;

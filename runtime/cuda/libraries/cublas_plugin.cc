@@ -17,7 +17,7 @@ constexpr size_t kWorkspaceBytes = size_t{4} << 20;
 
 class CublasPlugin final : public BlasPlugin {
  public:
-  using Handle = Owned<cublasHandle_t, cublasStatus_t>;
+  using Handle = LibraryObject<cublasHandle_t, cublasStatus_t>;
 
   CublasPlugin(const PluginHost& host, const CublasApi& api, Handle handle,
                CublasLt::Handle lt_handle)
@@ -114,8 +114,9 @@ class CublasPlugin final : public BlasPlugin {
 StatusOr<std::unique_ptr<Plugin>> CreateCublasPlugin(const PluginHost& host) {
   EAGERD_ASSIGN_OR_RETURN(const CublasApi api, CublasApi::Load(host.gpu.driver().major_version));
   EAGERD_RETURN_IF_ERROR(host.gpu.MakeCurrent());
-  EAGERD_ASSIGN_OR_RETURN(auto handle, MakeOwned(api, api.cublasDestroy, api.cublasCreate));
-  EAGERD_ASSIGN_OR_RETURN(auto lt_handle, MakeOwned(api, api.cublasLtDestroy, api.cublasLtCreate));
+  EAGERD_ASSIGN_OR_RETURN(auto handle, MakeLibraryObject(api, api.cublasDestroy, api.cublasCreate));
+  EAGERD_ASSIGN_OR_RETURN(auto lt_handle,
+                          MakeLibraryObject(api, api.cublasLtDestroy, api.cublasLtCreate));
   // Otherwise partial sums of half types may be rounded to the output type.
   EAGERD_RETURN_IF_ERROR(api.Check(
       api.cublasSetMathMode(handle.get(), CUBLAS_MATH_DISALLOW_REDUCED_PRECISION_REDUCTION)));

@@ -3,7 +3,7 @@
 
 #include "absl/synchronization/mutex.h"
 #include "runtime/cuda/libraries/cudnn_api.h"
-#include "runtime/cuda/libraries/owned.h"
+#include "runtime/cuda/libraries/library_object.h"
 #include "runtime/cuda/libraries/plugin_host.h"
 
 namespace eagerd::cuda {
@@ -12,7 +12,7 @@ namespace eagerd::cuda {
 class CudnnHandle {
  public:
   CudnnHandle(const PluginHost& host, const CudnnApi& api,
-              Owned<cudnnHandle_t, cudnnStatus_t> handle)
+              LibraryObject<cudnnHandle_t, cudnnStatus_t> handle)
       : host_(host), api_(api), handle_(std::move(handle)) {}
   ~CudnnHandle() { host_.gpu.Synchronize().IgnoreError(); }
 
@@ -32,7 +32,7 @@ class CudnnHandle {
   const PluginHost host_;
   const CudnnApi api_;
   absl::Mutex mutex_;
-  const Owned<cudnnHandle_t, cudnnStatus_t> handle_ ABSL_GUARDED_BY(mutex_);
+  const LibraryObject<cudnnHandle_t, cudnnStatus_t> handle_ ABSL_GUARDED_BY(mutex_);
 };
 
 }  // namespace eagerd::cuda

@@ -6,7 +6,7 @@ namespace eagerd::cuda {
 namespace {
 
 using Ints = absl::InlinedVector<int, 5>;
-using TensorDescriptor = Owned<cudnnTensorDescriptor_t, cudnnStatus_t>;
+using TensorDescriptor = LibraryObject<cudnnTensorDescriptor_t, cudnnStatus_t>;
 
 // Some of these kernels lay the batch along a grid axis that ends here.
 constexpr int64_t kLargestBatch = 65535;
@@ -23,7 +23,7 @@ StatusOr<TensorDescriptor> Describe(const CudnnApi& api, DType dtype, int64_t ba
   strides[0] = channels_first ? stride * dims[1] : stride;
   EAGERD_ASSIGN_OR_RETURN(
       TensorDescriptor descriptor,
-      MakeOwned(api, api.cudnnDestroyTensorDescriptor, api.cudnnCreateTensorDescriptor));
+      MakeLibraryObject(api, api.cudnnDestroyTensorDescriptor, api.cudnnCreateTensorDescriptor));
   EAGERD_RETURN_IF_ERROR(api.Check(
       api.cudnnSetTensorNdDescriptor(descriptor.get(), CudnnType(dtype),
                                      static_cast<int>(dims.size()), dims.data(), strides.data())));
@@ -57,8 +57,8 @@ struct AveragePooling {
     };
     EAGERD_ASSIGN_OR_RETURN(TensorDescriptor inputs, images(&WindowAxis::input));
     EAGERD_ASSIGN_OR_RETURN(TensorDescriptor outputs, images(&WindowAxis::output));
-    EAGERD_ASSIGN_OR_RETURN(auto windows, MakeOwned(api, api.cudnnDestroyPoolingDescriptor,
-                                                    api.cudnnCreatePoolingDescriptor));
+    EAGERD_ASSIGN_OR_RETURN(auto windows, MakeLibraryObject(api, api.cudnnDestroyPoolingDescriptor,
+                                                            api.cudnnCreatePoolingDescriptor));
     const Ints sizes = spatial(&WindowAxis::window);
     EAGERD_RETURN_IF_ERROR(api.Check(api.cudnnSetPoolingNdDescriptor(
         windows.get(), CUDNN_POOLING_AVERAGE_COUNT_EXCLUDE_PADDING, CUDNN_PROPAGATE_NAN,
@@ -67,7 +67,7 @@ struct AveragePooling {
     return AveragePooling{std::move(windows), std::move(inputs), std::move(outputs)};
   }
 
-  Owned<cudnnPoolingDescriptor_t, cudnnStatus_t> windows;
+  LibraryObject<cudnnPoolingDescriptor_t, cudnnStatus_t> windows;
   TensorDescriptor input, output;
 };
 

@@ -11,7 +11,7 @@ namespace {
 class CudnnPlugin final : public DirectDnn {
  public:
   CudnnPlugin(const PluginHost& host, const CudnnApi& api,
-              Owned<cudnnHandle_t, cudnnStatus_t> handle)
+              LibraryObject<cudnnHandle_t, cudnnStatus_t> handle)
       : DirectDnn(host), cudnn_(host, api, std::move(handle)), convolution_(cudnn_) {}
 
   StatusOr<bool> ConvolveWithEpilogue(const WindowLayout& layout, const Tensor& input,
@@ -71,7 +71,7 @@ class CudnnPlugin final : public DirectDnn {
 StatusOr<std::unique_ptr<Plugin>> CreateCudnnPlugin(const PluginHost& host) {
   EAGERD_ASSIGN_OR_RETURN(const CudnnApi api, CudnnApi::Load(host.gpu.driver().major_version));
   EAGERD_RETURN_IF_ERROR(host.gpu.MakeCurrent());
-  EAGERD_ASSIGN_OR_RETURN(auto handle, MakeOwned(api, api.cudnnDestroy, api.cudnnCreate));
+  EAGERD_ASSIGN_OR_RETURN(auto handle, MakeLibraryObject(api, api.cudnnDestroy, api.cudnnCreate));
   return std::make_unique<CudnnPlugin>(host, api, std::move(handle));
 }
 

@@ -2,7 +2,7 @@
 #include <curand.h>
 
 #include "absl/synchronization/mutex.h"
-#include "runtime/cuda/libraries/owned.h"
+#include "runtime/cuda/libraries/library_object.h"
 #include "runtime/cuda/libraries/plugins.h"
 #include "runtime/cuda/sampler.h"
 #include "runtime/device/rng_plugin.h"
@@ -46,7 +46,7 @@ uint64_t OffsetOf(const RandomPosition& position) {
 // cuRAND has no rejection samplers, so those stay Philox's.
 class CurandPlugin final : public RngPlugin, public GpuSampler {
  public:
-  using Generator = Owned<curandGenerator_t, curandStatus_t>;
+  using Generator = LibraryObject<curandGenerator_t, curandStatus_t>;
 
   CurandPlugin(const PluginHost& host, const CurandApi& api, Generator generator)
       : GpuSampler(host.launcher), gpu_(host.gpu), api_(api), generator_(std::move(generator)) {}
@@ -80,9 +80,9 @@ StatusOr<std::unique_ptr<Plugin>> CreateCurandPlugin(const PluginHost& host) {
   CurandApi table;
   EAGERD_FOR_EACH_CURAND_FUNCTION(EAGERD_RESOLVE_SYMBOL)
   EAGERD_RETURN_IF_ERROR(host.gpu.MakeCurrent());
-  EAGERD_ASSIGN_OR_RETURN(
-      auto generator, MakeOwned(table, table.curandDestroyGenerator, table.curandCreateGenerator,
-                                CURAND_RNG_PSEUDO_PHILOX4_32_10));
+  EAGERD_ASSIGN_OR_RETURN(auto generator, MakeLibraryObject(table, table.curandDestroyGenerator,
+                                                            table.curandCreateGenerator,
+                                                            CURAND_RNG_PSEUDO_PHILOX4_32_10));
   return std::make_unique<CurandPlugin>(host, table, std::move(generator));
 }
 

@@ -9,15 +9,15 @@
 namespace eagerd::cuda {
 
 template <typename Handle, typename Result>
-using Owned = std::unique_ptr<std::remove_pointer_t<Handle>, Result (*)(Handle)>;
+using LibraryObject = std::unique_ptr<std::remove_pointer_t<Handle>, Result (*)(Handle)>;
 
 // Calls create(&handle, arguments...), whose result `api` checks.
 template <typename Api, typename Handle, typename Result, typename Create, typename... Arguments>
-StatusOr<Owned<Handle, Result>> MakeOwned(const Api& api, Result (*destroy)(Handle), Create create,
-                                          Arguments... arguments) {
+StatusOr<LibraryObject<Handle, Result>> MakeLibraryObject(const Api& api, Result (*destroy)(Handle),
+                                                          Create create, Arguments... arguments) {
   Handle handle = nullptr;
   EAGERD_RETURN_IF_ERROR(api.Check(create(&handle, arguments...)));
-  return Owned<Handle, Result>(handle, destroy);
+  return LibraryObject<Handle, Result>(handle, destroy);
 }
 
 }  // namespace eagerd::cuda
