@@ -36,7 +36,7 @@ class CancellationManager {
   struct Enlisted {
     Address address;
     std::shared_ptr<const Credentials> credentials;
-    std::weak_ptr<const void> resumability;
+    std::weak_ptr<Resumability> resumability;
   };
   enum class Phase { kActive, kCancelling, kCancelled };
 

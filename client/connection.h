@@ -6,8 +6,11 @@
 
 namespace eagerd {
 
+class Resumability;
+
 // Commands mean what worker.proto says. Thread-safe. Once the worker is lost, every call fails with
-// the same error, which names the address.
+// the same error, which names the address. One that is only out of reach fails the calls that wait,
+// and new ops and uploads, until it is back.
 class Connection {
  public:
   // Waits until the worker has run all commands and freed the session.
@@ -49,10 +52,10 @@ class Connection {
   virtual Status Flush() = 0;
   // Waits for all commands, and for the worker to show that it still has the session.
   virtual Status Drain() = 0;
-  // The loss of the worker, if that is known already.
+  // Why the worker is lost or out of reach, if that is known already.
   virtual Status health() = 0;
   // Has not expired while the session could still outlast a cut.
-  virtual std::weak_ptr<const void> resumability() const { return {}; }
+  virtual std::weak_ptr<Resumability> resumability() const { return {}; }
 };
 
 }  // namespace eagerd

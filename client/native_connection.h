@@ -36,7 +36,7 @@ class NativeConnection final : public Connection {
   Status Flush() override;
   Status Drain() override;
   Status health() override;
-  std::weak_ptr<const void> resumability() const override { return stream_.resumability(); }
+  std::weak_ptr<Resumability> resumability() const override { return stream_.resumability(); }
 
  private:
   // These five need write_mutex_. `last` ends the batch.

@@ -146,10 +146,12 @@ bool RemoteWorker::CheckAlive() const {
                  ConnectTimeout().value_or(kDefaultConnectTimeout));
 }
 
-std::weak_ptr<const void> RemoteWorker::resumability() const { return connection().resumability(); }
+std::weak_ptr<Resumability> RemoteWorker::resumability() const {
+  return connection().resumability();
+}
 
 void RemoteWorker::Cancel(const Address& address, const Credentials& credentials, uint64_t token,
-                          const std::weak_ptr<const void>& resumability) {
+                          const std::weak_ptr<Resumability>& resumability) {
   v1::CancelRequest request;
   request.set_token(token);
   tf::Empty response;

@@ -19,6 +19,7 @@ namespace eagerd {
 
 class Connection;
 class RemoteWorker;
+class Resumability;
 using Workers = std::vector<std::shared_ptr<RemoteWorker>>;
 
 // For commands that carry a program's own names and constants. One that the worker could not parse
@@ -77,12 +78,12 @@ class RemoteWorker {
   // Whether a worker answers at its address now, though it may have lost this session.
   bool CheckAlive() const;
   // Stops the ops that carry `token`, in any session of the same identity. Neither a stock worker
-  // nor one of protocol version 1 has such a call. A worker that is out of reach is waited for
-  // while `resumability` lasts, since its ops would go on.
+  // nor one of protocol version 1 has such a call. A worker that is out of reach is waited for as
+  // by any call, and then told when the session resumes.
   static void Cancel(const Address& address, const Credentials& credentials, uint64_t token,
-                     const std::weak_ptr<const void>& resumability);
+                     const std::weak_ptr<Resumability>& resumability);
   // Has not expired while the session could still outlast a cut.
-  std::weak_ptr<const void> resumability() const;
+  std::weak_ptr<Resumability> resumability() const;
   bool HasKernel(int device, const BoundOp& op) const;
   const TaskId& task() const { return task_; }
   const Address& address() const { return address_; }

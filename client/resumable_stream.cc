@@ -42,8 +42,7 @@ StatusOr<absl::Duration> ResumeTimeout(absl::Duration keep_alive) {
     return InvalidArgument("EAGERD_RESUME_TIMEOUT is '", text,
                            "', but must be a number of seconds, or 0 for no resuming");
   }
-  const absl::Duration timeout =
-      std::min(absl::Seconds(seconds), absl::Milliseconds(kMaxResumeTimeoutMs));
+  const absl::Duration timeout = std::min(absl::Seconds(seconds), absl::Milliseconds(UINT32_MAX));
   return keep_alive > absl::ZeroDuration() ? std::min(timeout, keep_alive) : timeout;
 }
 
@@ -59,7 +58,7 @@ void ResumableStream::AllowResuming(const v1::Reply& opened, absl::Duration time
   secret_ = opened.resume_secret();
   timeout_ = timeout;
   worker_ = LocalProcess(opened.process());
-  resumability_ = life_ = std::make_shared<char>();
+  resumability_ = life_ = std::make_shared<Resumability>();
 }
 
 Status ResumableStream::SendRequest(std::string& request) {

@@ -8,6 +8,7 @@
 #include <thread>
 
 #include "absl/time/time.h"
+#include "client/resumability.h"
 #include "wire/client_stream.h"
 #include "wire/local_process.h"
 #include "wire/resend_log.h"
@@ -35,7 +36,7 @@ class ResumableStream final : public MessageStream {
   void AllowResuming(const v1::Reply& opened, absl::Duration timeout);
   bool is_resumable() const { return !secret_.empty(); }
   // Expires when the stream can no longer be resumed.
-  std::weak_ptr<const void> resumability() const { return resumability_; }
+  std::weak_ptr<Resumability> resumability() const { return resumability_; }
 
   // These four are for the thread that sends.
   // `request` is a serialised Request, to which this may add a field.
@@ -82,7 +83,7 @@ class ResumableStream final : public MessageStream {
   std::string secret_;
   absl::Duration timeout_;
   LocalProcess worker_;
-  std::weak_ptr<const void> resumability_;
+  std::weak_ptr<Resumability> resumability_;
 
   bool copies_messages_ = false;    // The sender's.
   uint64_t sent_ = 0;               // The sender's.
@@ -96,7 +97,7 @@ class ResumableStream final : public MessageStream {
   ResendLog log_;
   std::atomic<size_t> unacknowledged_bytes_ = 0;
   std::atomic<uint64_t> received_ = 0;
-  std::shared_ptr<const void> life_;  // What resumability_ points to.
+  std::shared_ptr<Resumability> life_;  // What resumability_ points to.
   Status ending_;
   std::thread resumer_;
 };

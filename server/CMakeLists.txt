@@ -2,28 +2,15 @@ find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)
 find_package(OpenSSL REQUIRED)
 find_package(spdlog REQUIRED)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
 
-add_library(eagerd_server STATIC
-  background_poller.cc call_threads.cc cluster_config.cc context.cc context_table.cc
-  device_report.cc eager_request.cc eager_service.cc listen_address.cc op_report.cc serve.cc
-  server_call.cc session_monitor.cc session_stream.cc stream_order.cc worker.cc worker_server.cc
-  worker_service.cc weight_cache.cc local_devices.cc segment_inbox.cc selftest_command.cc)
-target_sources(eagerd_server PRIVATE
-  peer_channel.cc peer_components.cc peer_network.cc peer_task.cc peer_transfer.cc)
-target_sources(eagerd_server PRIVATE resume_table.cc session_link.cc)
-target_sources(eagerd_server PRIVATE
-  access.cc account.cc admission.cc allowed_peers.cc metered_cpu.cc server_tls.cc token_table.cc)
-target_link_libraries(eagerd_server PRIVATE OpenSSL::Crypto)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc monitoring/*.cc)
+list(REMOVE_ITEM sources flags.cc main.cc)
+add_library(eagerd_server STATIC ${sources})
 target_link_libraries(eagerd_server
   PUBLIC eagerd_cpu eagerd_exec eagerd_proto_text eagerd_wire PkgConfig::GRPC
          absl::random_random absl::str_format spdlog::spdlog
-  PRIVATE eagerd_selftest nlohmann_json::nlohmann_json)
-
-pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
-file(GLOB monitoring CONFIGURE_DEPENDS monitoring/*.cc)
-target_sources(eagerd_server PRIVATE
-  logging.cc read_file.cc session_registry.cc stopping.cc ${monitoring})
-target_link_libraries(eagerd_server PRIVATE PkgConfig::PROMETHEUS)
+  PRIVATE eagerd_selftest nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS)
 
 add_executable(eagerd_daemon flags.cc main.cc)
 target_link_libraries(eagerd_daemon PRIVATE eagerd_server CLI11::CLI11)

@@ -14,9 +14,6 @@
 namespace eagerd {
 namespace {
 
-// With no authentication, or by a token that has no name, all clients are one.
-constexpr char kAnyone[] = "anyone";
-
 std::optional<absl::string_view> Header(const grpc::ServerContext& call, const char* name) {
   const auto found = call.client_metadata().find(name);
   if (found == call.client_metadata().end()) return std::nullopt;

@@ -6,6 +6,9 @@
 
 namespace eagerd {
 
+// With no authentication, or by a token that has no name, all clients are one.
+inline constexpr char kAnyone[] = "anyone";
+
 struct AccessOptions {
   bool authenticates() const { return !token_file.empty() || !tls_client_ca.empty(); }
   // Whether other machines may reach the worker without --insecure.

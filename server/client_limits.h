@@ -10,7 +10,7 @@
 namespace eagerd {
 
 // What is limited both for the worker and for each identity.
-enum class Limited { kSessions, kCalls, kHandles, kFunctionBytes, kQueuedBytes };
+enum class Limited { kSessions, kCalls, kHandles, kFunctionBytes, kQueuedBytes, kDefinitionBytes };
 
 struct LimitKind {
   const char* flag;  // The one for each identity adds kPerIdentity.
@@ -20,12 +20,13 @@ struct LimitKind {
 };
 
 // In the order of Limited.
-inline constexpr std::array<LimitKind, 5> kLimitKinds = {{
+inline constexpr std::array<LimitKind, 6> kLimitKinds = {{
     {"--max-sessions", "sessions", false, 4096},
     {"--max-calls", "calls under way", false, 16'384},
     {"--max-handles", "tensor handles", false, 16'777'216},
     {"--max-function-bytes", "bytes of functions", true, uint64_t{16} << 30},
     {"--max-queued-bytes", "bytes of large requests", true, uint64_t{16} << 30},
+    {"--max-definition-bytes", "bytes of op definitions", true, uint64_t{16} << 30},
 }};
 inline constexpr char kPerIdentity[] = "-per-identity";
 

@@ -2,7 +2,6 @@
 
 #include <netdb.h>
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -13,11 +12,11 @@ namespace {
 
 // These return 0 or an errno.
 int ProbeUnixSocket(const std::string& path) {
-  sockaddr_un name = {.sun_family = AF_UNIX};
-  path.copy(name.sun_path, sizeof(name.sun_path) - 1);
+  std::optional<sockaddr_un> name = UnixSocketName(path);
+  if (!name) return ENAMETOOLONG;
   const int probe = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
   const bool live =
-      connect(probe, reinterpret_cast<sockaddr*>(&name), sizeof(name)) == 0 || errno == EAGAIN;
+      connect(probe, reinterpret_cast<sockaddr*>(&*name), sizeof(*name)) == 0 || errno == EAGAIN;
   close(probe);
   return live ? EADDRINUSE : 0;
 }
@@ -58,8 +57,10 @@ Status CheckAddressIsFree(const Address& address) {
   const auto failure = [&](const char* reason) {
     return Unavailable("cannot listen on ", address.ToString(), ": ", reason);
   };
-  if (address.is_unix())
-    return ProbeUnixSocket(address.path) == 0 ? OkStatus() : failure(std::strerror(EADDRINUSE));
+  if (address.is_unix()) {
+    const int error = ProbeUnixSocket(address.path);
+    return error == 0 ? OkStatus() : failure(std::strerror(error));
+  }
 
   const addrinfo hints = {.ai_socktype = SOCK_STREAM};
   addrinfo* found = nullptr;

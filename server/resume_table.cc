@@ -12,7 +12,7 @@ constexpr size_t kPrefixBytes = 8;
 constexpr size_t kSecretBytes = 32;
 
 std::chrono::milliseconds ResumeTimeoutOf(const v1::Open& open) {
-  std::chrono::milliseconds timeout(std::min(open.resume_timeout_ms(), kMaxResumeTimeoutMs));
+  std::chrono::milliseconds timeout(open.resume_timeout_ms());
   const std::chrono::milliseconds keep_alive = std::chrono::seconds(open.keep_alive_secs());
   return keep_alive.count() > 0 ? std::min(timeout, keep_alive) : timeout;
 }

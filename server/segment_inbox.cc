@@ -1,7 +1,6 @@
 #include "server/segment_inbox.h"
 
 #include <sys/socket.h>
-#include <sys/un.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -25,13 +24,12 @@ SegmentInbox::~SegmentInbox() {
 
 Status SegmentInbox::Open(const Address& address) {
   const std::string path = SharedSegment::InboxPath(address);
-  sockaddr_un name = {.sun_family = AF_UNIX};
-  if (path.size() >= sizeof(name.sun_path)) return InvalidArgument(path, " is too long a path");
-  path.copy(name.sun_path, path.size());
+  std::optional<sockaddr_un> name = UnixSocketName(path);
+  if (!name) return InvalidArgument(path, " is too long a path");
   // A worker that was killed leaves its socket behind.
   if (std::error_code ignored; std::filesystem::is_socket(path, ignored)) unlink(path.c_str());
   socket_ = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
-  if (socket_ < 0 || bind(socket_, reinterpret_cast<sockaddr*>(&name), sizeof(name)) != 0) {
+  if (socket_ < 0 || bind(socket_, reinterpret_cast<sockaddr*>(&*name), sizeof(*name)) != 0) {
     return Unavailable("cannot listen on ", path, ": ", std::strerror(errno));
   }
   path_ = path;

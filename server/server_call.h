@@ -55,7 +55,7 @@ class ServerCall final : public MessageStream {
   bool Write(const grpc::ByteBuffer& bytes, bool write_through) override;
   bool Read(grpc::ByteBuffer& bytes) override;
 
-  // These four are thread-safe.
+  // These are thread-safe.
   // Cheap enough to ask before every op.
   bool IsCancelled();
   void Cancel() {
@@ -63,6 +63,11 @@ class ServerCall final : public MessageStream {
     context_.TryCancel();
   }
   bool was_cancelled_here() const { return was_cancelled_here_; }
+  // Ends the call with `reason`, since its credentials are no longer good.
+  void Revoke(const Status& reason);
+  bool was_revoked() const { return was_revoked_; }
+  // When it last began to wait for its client.
+  Clock::time_point last_wait() const { return last_wait_; }
   // Since when the call has been waiting for its client; far in the future if it is not.
   Clock::time_point waiting_since() const { return waiting_since_; }
 
@@ -79,9 +84,11 @@ class ServerCall final : public MessageStream {
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   std::optional<grpc::ByteBuffer> response_;
   std::atomic<Clock::time_point> waiting_since_ = Clock::time_point::max();
+  std::atomic<Clock::time_point> last_wait_ = Clock::time_point::min();
   std::atomic<int64_t> last_cancellation_check_ = -1;
   std::atomic<bool> has_ended_ = false;
   std::atomic<bool> was_cancelled_here_ = false;
+  std::atomic<bool> was_revoked_ = false;
 };
 
 // Fails for a message that is too large for protobuf.

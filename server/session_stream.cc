@@ -229,7 +229,8 @@ class SessionServer {
     std::vector<DType> input_types;
     for (int type : op.input_types()) input_types.push_back(static_cast<DType>(type));
     ops_->DefineOp(op.id(),
-                   {op.name(), op.attrs(), std::move(input_types), op.device(), op.device_name()});
+                   {op.name(), op.attrs(), std::move(input_types), op.device(), op.device_name()},
+                   op.ByteSizeLong());
   }
 
   Status Execute(const v1::Execute& execute) {

@@ -89,10 +89,11 @@ SessionOptions Worker::NewSessionOptions(Account& account) {
   return {.devices = std::move(seen),
           .rendezvous = &account.rendezvous(),
           .spare_threads = &spare_threads_,
-          .data_directory = data_directory_.get(),
+          .data_directory = data_directory_,
           .fuses = fuses_,
           .handles = &account.quota(Limited::kHandles),
           .function_bytes = &account.quota(Limited::kFunctionBytes),
+          .definition_bytes = &account.quota(Limited::kDefinitionBytes),
           .max_call_depth = accounts_.limits().call_depth,
           .gpu_budget = account.gpu_budget()};
 }

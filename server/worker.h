@@ -28,6 +28,7 @@ struct WorkerOptions {
   std::vector<std::string> plugin_libraries;
   CpuOptions cpu;
   std::string data_directory;                // Empty if ops may reach no file.
+  bool shares_data_directory = false;        // Among identities.
   std::optional<size_t> weight_cache_limit;  // Unset: a quarter of the CPU's memory limit.
   bool no_fusion = false;
   size_t gpu_memory_limit = 0;  // 0 for nearly all that is free.
@@ -81,6 +82,7 @@ class Worker {
   std::unique_ptr<WeightCache> weight_cache_;
   std::shared_ptr<const DataDirectory> data_directory_;
   std::shared_ptr<const pjrt::HostConfig> pjrt_config_;
+  bool shares_data_directory_ = false;
   bool fuses_ = true;
   std::optional<TaskId> task_;
   SpareThreads spare_threads_;

@@ -3,7 +3,7 @@
 #include <arpa/inet.h>
 #include <netdb.h>
 #include <netinet/in.h>
-#include <sys/un.h>
+#include <sys/socket.h>
 
 #include <algorithm>
 
@@ -88,6 +88,13 @@ bool Address::NamesThisHost() const {
 std::string Address::ToString() const {
   if (is_unix()) return Cat("unix:", path);
   return host.find(':') == std::string::npos ? Cat(host, ":", port) : Cat("[", host, "]:", port);
+}
+
+std::optional<sockaddr_un> UnixSocketName(const std::string& path) {
+  sockaddr_un name = {.sun_family = AF_UNIX};
+  if (path.size() >= sizeof(name.sun_path)) return std::nullopt;
+  path.copy(name.sun_path, path.size());
+  return name;
 }
 
 }  // namespace eagerd

@@ -1,6 +1,9 @@
 // Where a worker listens.
 #pragma once
 
+#include <sys/un.h>
+
+#include <optional>
 #include <string>
 #include <string_view>
 
@@ -27,5 +30,8 @@ struct Address {
   int port = 0;
   std::string path;
 };
+
+// For bind and connect. Empty if the path is too long.
+std::optional<sockaddr_un> UnixSocketName(const std::string& path);
 
 }  // namespace eagerd

@@ -12,9 +12,13 @@ class LocalProcess {
   // For the other end. Empty on a system without /proc.
   static v1::Process DescribeSelf();
 
+  // Whether a process with the same `place` as this one's is surely gone.
+  static bool IsGone(const v1::Process& process);
+
   LocalProcess() = default;
   explicit LocalProcess(const v1::Process& process);
 
+  bool is_visible() const { return process_.id() != 0; }
   // Always false for one that could not be seen: on another host, or in another container.
   bool HasEnded() const;
 

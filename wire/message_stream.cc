@@ -121,12 +121,17 @@ Status MessageStream::Receive(google::protobuf::MessageLite& message) {
 Status MessageStream::ReceiveTensor(const v1::Tensor& header, Allocator& allocator,
                                     StatusOr<Tensor>& tensor) {
   TensorAssembler assembler(header, allocator);
+  EAGERD_RETURN_IF_ERROR(ReceiveChunks(assembler));
+  tensor = assembler.Finish();
+  return OkStatus();
+}
+
+Status MessageStream::ReceiveChunks(TensorAssembler& assembler) {
   while (!assembler.is_complete()) {
     grpc::ByteBuffer bytes;
     if (!Read(bytes)) return StreamEnded();
     EAGERD_RETURN_IF_ERROR(assembler.Add(bytes, segment_ ? &segment_->incoming() : nullptr));
   }
-  tensor = assembler.Finish();
   return OkStatus();
 }
 

@@ -16,6 +16,8 @@ constexpr uint8_t LengthDelimitedTag(int field_number) {
   return field_number << 3 | kLengthDelimited;
 }
 
+class TensorAssembler;
+
 // Moves gRPC's bytes itself, so that a tensor is sent with no copy and received with one. One
 // thread may send while another receives. Once the stream has ended, all fail with UNAVAILABLE.
 class MessageStream {
@@ -35,6 +37,8 @@ class MessageStream {
   // Takes in the chunks that follow `header`. The result is the stream's health: a tensor that is
   // faulty or too large is skipped, and its error left in `tensor`.
   Status ReceiveTensor(const v1::Tensor& header, Allocator& allocator, StatusOr<Tensor>& tensor);
+  // Its middle part. If the wait for a chunk is given up, a later call goes on from there.
+  Status ReceiveChunks(TensorAssembler& assembler);
 
  private:
   // These two return false once the stream has ended.

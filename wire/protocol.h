@@ -16,6 +16,8 @@ inline constexpr char kDescribeMethod[] = "/eagerd.v1.Worker/Describe";
 inline constexpr char kSessionMethod[] = "/eagerd.v1.Worker/Session";
 inline constexpr char kResumeMethod[] = "/eagerd.v1.Worker/Resume";
 inline constexpr char kCancelMethod[] = "/eagerd.v1.Worker/Cancel";
+inline constexpr char kHeartbeatMethod[] = "/eagerd.v1.Presence/Heartbeat";
+inline constexpr char kReportExitMethod[] = "/eagerd.v1.Presence/ReportExit";
 inline constexpr char kTransferMethod[] = "/eagerd.v1.Peer/Transfer";
 
 // TensorFlow's methods that workers call on each other.
@@ -30,8 +32,6 @@ inline constexpr char kUpdateContextMethod[] = "/tensorflow.eager.EagerService/U
 inline constexpr char kKeepAliveMethod[] = "/tensorflow.eager.EagerService/KeepAlive";
 inline constexpr char kCloseContextMethod[] = "/tensorflow.eager.EagerService/CloseContext";
 inline constexpr char kStreamingEnqueueMethod[] = "/tensorflow.eager.EagerService/StreamingEnqueue";
-
-inline constexpr uint32_t kMaxResumeTimeoutMs = 3'600'000;
 
 // Integer tensors up to this size may be shapes, so the client keeps their values.
 inline constexpr int64_t kMaxKnownElements = 64;

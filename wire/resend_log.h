@@ -3,12 +3,13 @@
 
 #include <grpcpp/support/byte_buffer.h>
 
+#include <algorithm>
 #include <cstdint>
 #include <deque>
 
 namespace eagerd {
 
-// Messages are numbered from 0. It shares their bytes, and copies none. Not thread-safe.
+// Messages are numbered from 0. It shares their bytes. Not thread-safe.
 class ResendLog {
  public:
   // It holds the messages from begin() up to end().
@@ -30,6 +31,17 @@ class ResendLog {
       bytes_ -= SizeOf(messages_.front());
       messages_.pop_front();
     }
+  }
+
+  // Copies the messages from `number` on, so that the memory they point into may be changed.
+  void CopyFrom(uint64_t number) {
+    for (number = std::max(number, begin_); number < end(); ++number)
+      messages_[number - begin_] = CopyOf(At(number));
+  }
+
+  static grpc::ByteBuffer CopyOf(const grpc::ByteBuffer& message) {
+    grpc::Slice whole;
+    return message.DumpToSingleSlice(&whole).ok() ? grpc::ByteBuffer(&whole, 1) : message;
   }
 
  private:

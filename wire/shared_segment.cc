@@ -7,7 +7,6 @@
 #include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
-#include <sys/un.h>
 #include <sys/vfs.h>
 #include <unistd.h>
 
@@ -47,12 +46,11 @@ struct Datagram {
 };
 
 bool SendFile(int file, std::string token, const std::string& path) {
-  sockaddr_un name = {.sun_family = AF_UNIX};
-  if (path.size() >= sizeof(name.sun_path)) return false;
-  path.copy(name.sun_path, path.size());
+  std::optional<sockaddr_un> name = UnixSocketName(path);
+  if (!name) return false;
   Datagram datagram(token);
-  datagram.header.msg_name = &name;
-  datagram.header.msg_namelen = sizeof(name);
+  datagram.header.msg_name = &*name;
+  datagram.header.msg_namelen = sizeof(*name);
   cmsghdr* const rights = CMSG_FIRSTHDR(&datagram.header);
   *rights = {.cmsg_len = CMSG_LEN(sizeof(file)), .cmsg_level = SOL_SOCKET, .cmsg_type = SCM_RIGHTS};
   std::memcpy(CMSG_DATA(rights), &file, sizeof(file));

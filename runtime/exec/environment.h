@@ -27,15 +27,16 @@ struct SessionOptions {
   std::vector<Device*> devices;  // The CPU first.
   RendezvousTable* rendezvous = nullptr;
   SpareThreads* spare_threads = nullptr;
-  const DataDirectory* data_directory = nullptr;  // Null if ops may reach no file.
-  bool fuses = true;                              // The elementwise nodes of functions.
+  std::shared_ptr<const DataDirectory> data_directory;  // Null if ops may reach no file.
+  bool fuses = true;                                    // The elementwise nodes of functions.
   DeviceName task;  // The job, replica and task of the devices' names.
   bool allow_soft_placement = false;
   // A client that cannot be dialled has the function nodes of its task run here.
   DeviceName client_task;
   uint32_t client_cpus = 0;  // How many CPU devices that task has.
-  Quota* handles = nullptr;  // Either may be null, for no limit.
+  Quota* handles = nullptr;  // Any may be null, for no limit.
   Quota* function_bytes = nullptr;
+  Quota* definition_bytes = nullptr;
   int max_call_depth = kMaxCallDepth;  // No more than that.
   GpuBudget* gpu_budget = nullptr;
 };

@@ -292,8 +292,9 @@ Status KernelOp::Lower(const CallContext& caller, Device& device, std::string_vi
                        absl::Span<Tensor> outputs) {
   Environment& environment = module_.environment();
   KernelContext context({op(), node, device, environment.host(), inputs, inferred, outputs, state_,
-                         shared_variables_, shared_resources_, environment.options().data_directory,
-                         caller, *this, environment.pipelines()});
+                         shared_variables_, shared_resources_,
+                         environment.options().data_directory.get(), caller, *this,
+                         environment.pipelines()});
   if (!kernel_.sets_own_outputs) {
     if (!works_in_place_ || !outputs[0].valid()) {
       EAGERD_RETURN_IF_ERROR(AllocateOutputs(context, inferred, outputs));

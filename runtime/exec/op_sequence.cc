@@ -6,9 +6,21 @@
 
 namespace eagerd {
 
-void OpSequence::DefineOp(uint64_t op, OpDefinition definition) {
-  if (ops_.contains(op)) Flush();
-  ops_[op] = {std::move(definition)};
+void OpSequence::DefineOp(uint64_t op, OpDefinition definition, size_t serialised_bytes) {
+  // What parsing and preparing add.
+  constexpr size_t kBytesPerOp = 2048;
+  constexpr size_t kBytesPerPart = 128;
+
+  if (ops_.contains(op)) ForgetOp(op);
+  Quota* const quota = session_.environment().options().definition_bytes;
+  const size_t parts = definition.attrs.size() + definition.input_types.size();
+  QuotaShare share(quota);
+  const Status counted = share.Set(kBytesPerOp + kBytesPerPart * parts + serialised_bytes);
+  if (counted.ok()) {
+    ops_[op] = {std::move(definition), {}, std::move(share), QuotaShare()};
+  } else {
+    refused_ops_.Add(op, Annotate(counted, "the op cannot run until TFE_ContextClearCaches"));
+  }
 }
 
 void OpSequence::ForgetOp(uint64_t op) {
@@ -18,10 +30,16 @@ void OpSequence::ForgetOp(uint64_t op) {
 
 StatusOr<const WindowOp*> OpSequence::FindOp(const Call& call) {
   const auto found = ops_.find(call.op);
-  if (found == ops_.end()) return InvalidArgument("op ", call.op, " is not defined");
-  auto& [definition, op] = found->second;
+  if (found == ops_.end()) {
+    EAGERD_RETURN_IF_ERROR(refused_ops_.RefusalOf(call.op));
+    return InvalidArgument("op ", call.op, " is not defined");
+  }
+  OpDefinition& definition = found->second.definition;
+  WindowOp& op = found->second.op;
   if (op.prepared == nullptr) {
-    EAGERD_ASSIGN_OR_RETURN(op.prepared, session_.Prepare(definition));
+    QuotaShare share(session_.environment().options().definition_bytes);
+    EAGERD_ASSIGN_OR_RETURN(op.prepared, session_.Prepare(definition, &share));
+    found->second.function_bytes = std::move(share);
     op.device = *session_.DeviceAt(definition.device);
     op.traits = FusionTraits::Of(op.prepared->op(), op.device);
     op.serial = ++ops_prepared_;

@@ -30,8 +30,8 @@ class OpSequence {
         observer_(std::move(observer)),
         window_(session) {}
 
-  // If the op is faulty, each execution of it fails.
-  void DefineOp(uint64_t op, OpDefinition definition);
+  // If the op is faulty, or its `serialised_bytes` pass a limit, each execution of it fails.
+  void DefineOp(uint64_t op, OpDefinition definition, size_t serialised_bytes = 0);
   void ForgetOp(uint64_t op);
 
   // False if the op must be given to Execute instead.
@@ -60,6 +60,8 @@ class OpSequence {
   struct DefinedOp {
     OpDefinition definition;
     WindowOp op;
+    QuotaShare own_bytes;
+    QuotaShare function_bytes;
   };
 
   // Also checks how many inputs and outputs the call has.
@@ -71,6 +73,7 @@ class OpSequence {
   const Cancellation& cancellation_;
   const FailureObserver observer_;
   absl::node_hash_map<uint64_t, DefinedOp> ops_;
+  RefusedIds refused_ops_;
   uint64_t ops_prepared_ = 0;
   OpWindow window_;
   Status first_failure_;

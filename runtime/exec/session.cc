@@ -33,6 +33,15 @@ std::string DescribeUse(const OpDefinition& definition, const AttrMap& attrs,
              device.ToString());
 }
 
+// A prepared op keeps its functions, even when they are removed, and a graph of its own for each.
+size_t PreparedBytesOf(const std::vector<const Function*>& functions) {
+  constexpr size_t kBytesPerNode = 1024;
+  size_t bytes = 0;
+  for (const Function* function : functions)
+    bytes += function->def.ByteSizeLong() + kBytesPerNode * function->def.node_def_size();
+  return bytes;
+}
+
 }  // namespace
 
 Session::Session(SessionOptions options)
@@ -81,11 +90,12 @@ bool Session::HasFunction(std::string_view name) {
   return functions_.Find(name) != nullptr;
 }
 
-StatusOr<std::shared_ptr<PreparedOp>> Session::Prepare(const OpDefinition& definition) {
+StatusOr<std::shared_ptr<PreparedOp>> Session::Prepare(const OpDefinition& definition,
+                                                       QuotaShare* share) {
   return CatchExceptions([&]() -> StatusOr<std::shared_ptr<PreparedOp>> {
     EAGERD_ASSIGN_OR_RETURN(AttrMap attrs, DecodeAttrs(definition));
     const std::lock_guard lock(functions_mutex_);
-    EAGERD_ASSIGN_OR_RETURN(OpCache::Entry entry, Prepare(definition, std::move(attrs)));
+    EAGERD_ASSIGN_OR_RETURN(OpCache::Entry entry, Prepare(definition, std::move(attrs), share));
     return std::move(entry.op);
   });
 }
@@ -104,7 +114,8 @@ StatusOr<std::shared_ptr<PreparedOp>> Session::PrepareCached(const OpDefinition&
 
     const std::lock_guard lock(functions_mutex_);
     if (std::shared_ptr<PreparedOp> op = ops_.Find(key)) return op;
-    EAGERD_ASSIGN_OR_RETURN(const OpCache::Entry entry, Prepare(definition, std::move(attrs)));
+    EAGERD_ASSIGN_OR_RETURN(const OpCache::Entry entry,
+                            Prepare(definition, std::move(attrs), /*share=*/nullptr));
     ops_.Insert(key, entry);
     return entry.op;
   });
@@ -116,7 +127,8 @@ StatusOr<AttrMap> Session::DecodeAttrs(const OpDefinition& definition) {
   return attrs;
 }
 
-StatusOr<OpCache::Entry> Session::Prepare(const OpDefinition& definition, AttrMap attrs) {
+StatusOr<OpCache::Entry> Session::Prepare(const OpDefinition& definition, AttrMap attrs,
+                                          QuotaShare* share) {
   Placement placement = {.may_fall_back = definition.may_fall_back};
   EAGERD_ASSIGN_OR_RETURN(placement.device, DeviceAt(definition.device));
   EAGERD_ASSIGN_OR_RETURN(placement.name, DeviceName::Parse(definition.device_name));
@@ -129,6 +141,10 @@ StatusOr<OpCache::Entry> Session::Prepare(const OpDefinition& definition, AttrMa
   EAGERD_ASSIGN_OR_RETURN(
       ReachableFunctions reached,
       ReachableFunctions::Of(functions_, definition.name, attrs, placement.name));
+  if (share != nullptr && !reached.empty()) {
+    const size_t bytes = PreparedBytesOf(reached.CalledBy(NamesIn(definition.name, attrs)));
+    EAGERD_RETURN_IF_ERROR(Annotate(share->Set(bytes), definition.name));
+  }
   OpCache::Entry entry = {.functions = std::make_shared<ReachableFunctions>(std::move(reached))};
   EAGERD_ASSIGN_OR_RETURN(const OpSchema* schema, entry.functions->FindSchema(definition.name));
   StatusOr<BoundOp> op = BoundOp::Bind(*schema, std::move(attrs), definition.input_types);

@@ -51,8 +51,10 @@ class Session {
   Status RemoveFunction(std::string_view name);
   bool HasFunction(std::string_view name);
 
-  // An op keeps state from run to run, such as a seeded generator's position.
-  StatusOr<std::shared_ptr<PreparedOp>> Prepare(const OpDefinition& definition);
+  // An op keeps state from run to run, such as a seeded generator's position. `share`, if there
+  // is one, is set to about the bytes of the functions that the op keeps in prepared form.
+  StatusOr<std::shared_ptr<PreparedOp>> Prepare(const OpDefinition& definition,
+                                                QuotaShare* share = nullptr);
   // The same op again for the same definition, from a bounded cache.
   StatusOr<std::shared_ptr<PreparedOp>> PrepareCached(const OpDefinition& definition);
 
@@ -93,7 +95,8 @@ class Session {
 
  private:
   // Needs functions_mutex_.
-  StatusOr<OpCache::Entry> Prepare(const OpDefinition& definition, AttrMap attrs);
+  StatusOr<OpCache::Entry> Prepare(const OpDefinition& definition, AttrMap attrs,
+                                   QuotaShare* share);
   StatusOr<AttrMap> DecodeAttrs(const OpDefinition& definition);
   std::shared_ptr<Rendezvous> OpenStep(int64_t step_id);
   // Adds the fatal error of a device, which a library reports in words of its own.

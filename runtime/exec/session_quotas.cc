@@ -13,19 +13,23 @@ size_t HashOf(std::string_view name) { return std::hash<std::string_view>()(name
 
 }  // namespace
 
+void RefusedIds::Add(uint64_t id, const Status& refusal) {
+  lowest_ = std::min(lowest_, id);
+  highest_ = std::max(highest_, id);
+  refusal_ = refusal;
+}
+
+Status RefusedIds::RefusalOf(uint64_t id) const {
+  return id >= lowest_ && id <= highest_ ? refusal_ : OkStatus();
+}
+
 HandleCount::HandleCount(Quota* quota)
     : share_(quota),
       rounding_(quota != nullptr && quota->limit() <= kHighestExactLimit ? SIZE_MAX
                                                                          : ~(kHandleBlock - 1)) {}
 
-Status HandleCount::RefusalOf(uint64_t id) const {
-  return id >= lowest_refused_ && id <= highest_refused_ ? refusal_ : OkStatus();
-}
-
 void HandleCount::Refuse(uint64_t id, const Status& refusal) {
-  lowest_refused_ = std::min(lowest_refused_, id);
-  highest_refused_ = std::max(highest_refused_, id);
-  refusal_ = refusal;
+  refused_.Add(id, refusal);
   unreported_.Update(refusal);
 }
 

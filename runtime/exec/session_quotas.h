@@ -9,8 +9,21 @@
 
 namespace eagerd {
 
-// A handle that is refused takes no memory, so it cannot hold its own error. This remembers the
-// error in its place. Not thread-safe.
+// What is refused takes no memory, so it cannot hold its own error. This remembers the error in its
+// place. Not thread-safe.
+class RefusedIds {
+ public:
+  void Add(uint64_t id, const Status& refusal);
+  // The error, if the missing `id` may have been refused. Otherwise OK.
+  Status RefusalOf(uint64_t id) const;
+
+ private:
+  uint64_t lowest_ = UINT64_MAX;
+  uint64_t highest_ = 0;
+  Status refusal_;
+};
+
+// Not thread-safe.
 class HandleCount {
  public:
   // `quota` may be null.
@@ -20,8 +33,7 @@ class HandleCount {
   Status Set(size_t count) { return share_.Set(count & rounding_); }
 
   void Refuse(uint64_t id, const Status& refusal);
-  // The error, if the missing handle `id` may have been refused. Otherwise OK.
-  Status RefusalOf(uint64_t id) const;
+  Status RefusalOf(uint64_t id) const { return refused_.RefusalOf(id); }
   // The first refusal since the last call.
   Status TakeRefusal() { return std::exchange(unreported_, OkStatus()); }
 
@@ -29,9 +41,7 @@ class HandleCount {
   QuotaShare share_;
   // Under a high limit handles count in blocks, so that few ops touch what sessions share.
   const size_t rounding_;
-  uint64_t lowest_refused_ = UINT64_MAX;
-  uint64_t highest_refused_ = 0;
-  Status refusal_;
+  RefusedIds refused_;
   Status unreported_;
 };
 
