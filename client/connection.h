@@ -6,6 +6,7 @@
 
 namespace eagerd {
 
+class Host;
 class Resumability;
 
 // Commands mean what worker.proto says. Thread-safe. Once the worker is lost, every call fails with
@@ -47,6 +48,10 @@ class Connection {
       EAGERD_RETURN_IF_ERROR(Call(command, &values.emplace_back()).status());
     }
     return values;
+  }
+  // Lets the ops that are queued from now on exchange tensors with `host`. It may be called again.
+  virtual Status StartTransfers(const std::shared_ptr<Host>& /*host*/) {
+    return Unimplemented("this worker has no host transfers");
   }
   // Sends what is queued without further delay.
   virtual Status Flush() = 0;

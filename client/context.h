@@ -68,6 +68,9 @@ class Context : public std::enable_shared_from_this<Context> {
   void StartStep() { ++open_steps_; }
   void EndStep();
 
+  // The program's side of host transfers.
+  const std::shared_ptr<Host>& host() const { return host_; }
+
   void SetTracing(bool enabled);
   StatusOr<tf::RunMetadata> TakeRunMetadata();
 
@@ -92,6 +95,7 @@ class Context : public std::enable_shared_from_this<Context> {
   const tf::ConfigProto config_;
   const Credentials credentials_;
   const ThreadSettings default_settings_;
+  const std::shared_ptr<Host> host_;
   std::atomic<int> open_steps_ = 0;
 
   std::mutex server_def_mutex_;  // Held through a change of ServerDef. Taken before mutex_.

@@ -43,14 +43,15 @@ StatusOr<std::shared_ptr<const OpPlan>> OpPlan::Create(const Cluster& cluster,
 }
 
 OpPlan::OpPlan(const Operation& operation, BoundOp op, Placement placement, Workers named_tasks,
-               uint64_t id)
+               uint64_t id, bool has_transfers)
     : schema_(operation.schema()),
       resource_device_(operation.resource_device()),
       op_(std::move(op)),
       placement_(std::move(placement)),
       named_tasks_(std::move(named_tasks)),
       input_device_(LeavesInputsOnHost(op_) ? 0 : placement_.device->index),
-      id_(id) {}
+      id_(id),
+      has_transfers_(has_transfers) {}
 
 std::shared_ptr<const OpPlan> OpPlanCache::Find(const std::string& key) const {
   const auto found = plans_.find(key);

@@ -20,7 +20,7 @@ class OpPlan {
                                                         const Operation& operation);
 
   OpPlan(const Operation& operation, BoundOp op, Placement placement, Workers named_tasks,
-         uint64_t id);
+         uint64_t id, bool has_transfers = false);
   OpPlan(const OpPlan&) = delete;
   ~OpPlan() { worker()->ForgetOp(id_); }
 
@@ -32,6 +32,8 @@ class OpPlan {
   // The worker's device to which inputs from elsewhere go.
   int input_device() const { return input_device_; }
   uint64_t id() const { return id_; }
+  // Whether it may run a host transfer.
+  bool has_transfers() const { return has_transfers_; }
   bool touches_variables() const { return op_.is_call() || resource_device_ != nullptr; }
 
  private:
@@ -43,6 +45,7 @@ class OpPlan {
   Workers named_tasks_;
   int input_device_;
   uint64_t id_;
+  bool has_transfers_;
 };
 
 // Bounded. Not thread-safe.

@@ -107,6 +107,7 @@ RemoteWorker::RemoteWorker(std::unique_ptr<Connection> connection, v1::WorkerInf
       address_(std::move(address)),
       task_(options.task),
       can_join_(options.protocol_version >= 2),
+      has_host_transfers_(options.protocol_version >= 4),
       keeps_uploads_(options.protocol_version >= 3 && !is_stock() && !options.is_private),
       next_id_(options.next_id) {
   for (int device = 0; device < info_.devices_size(); ++device) {
@@ -206,6 +207,14 @@ void RemoteWorker::NoteOutcome(const Status& status) {
 }
 
 Status RemoteWorker::Flush() { return connection().Flush(); }
+
+Status RemoteWorker::StartTransfers(const std::shared_ptr<Host>& host) {
+  if (has_host_transfers_ && !is_stock()) return connection().StartTransfers(host);
+  return Unimplemented("host transfers need eagerd with protocol version 4, but the worker at ",
+                       address_.ToString(), " is ",
+                       is_stock() ? "a stock TensorFlow server"
+                                  : Cat("eagerd ", info_.version(), ", which is older"));
+}
 
 Status RemoteWorker::health() const { return connection().health(); }
 

@@ -18,6 +18,7 @@
 namespace eagerd {
 
 class Connection;
+class Host;
 class RemoteWorker;
 class Resumability;
 using Workers = std::vector<std::shared_ptr<RemoteWorker>>;
@@ -114,6 +115,8 @@ class RemoteWorker {
   Status EnqueueFaulty(const v1::Command& command, const Status& fault);
   StatusOr<v1::Reply> Call(const v1::Command& command, Tensor* tensor = nullptr);
   Status Flush();
+  // Comes before each op that may run host transfers. Fails for a stock worker or an older one.
+  Status StartTransfers(const std::shared_ptr<Host>& host);
   // The loss of the session, if that is known already. Sends nothing.
   Status health() const;
 
@@ -148,6 +151,7 @@ class RemoteWorker {
   const Address address_;
   const TaskId task_;
   const bool can_join_;
+  const bool has_host_transfers_;
   const bool keeps_uploads_;
   PeerState peers_;
   absl::flat_hash_map<std::pair<int, std::string>, const tf::KernelDef*> kernels_;

@@ -50,6 +50,7 @@ class ResumableStream final : public MessageStream {
   // The rest are thread-safe.
   // The worker is known to have the first `count` messages.
   void Acknowledge(uint64_t count);
+  uint64_t messages_received() const { return received_; }
   size_t unacknowledged_bytes() const { return unacknowledged_bytes_; }
   // Lets gRPC read what has come, and notices a cut, without waiting.
   void Poll();

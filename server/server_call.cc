@@ -69,9 +69,14 @@ Status ServerCall::Respond(const google::protobuf::MessageLite& response) {
   return OkStatus();
 }
 
+void ServerCall::Cancel(const Status& reason) {
+  was_cancelled_here_ = true;
+  grpc_call_cancel_with_status(context_.c_call(), static_cast<grpc_status_code>(reason.code()),
+                               Shorten(reason.message()).c_str(), nullptr);
+}
+
 void ServerCall::Refuse(const Status& status) {
-  grpc_call_cancel_with_status(context_.c_call(), static_cast<grpc_status_code>(status.code()),
-                               Shorten(status.message()).c_str(), nullptr);
+  Cancel(status);
   queue_.Await(ended_);
 }
 
@@ -80,7 +85,7 @@ void ServerCall::Finish(const Status& status) {
   const Status& ending = over_limit_.ok() ? status : over_limit_;
   const grpc::Status last_word(static_cast<grpc::StatusCode>(ending.code()),
                                Shorten(ending.message()));
-  WaitForClient([&] {
+  WaitForClient(writing_since_, [&] {
     queue_.Run([&](void* tag) {
       if (response_) {
         stream_.WriteAndFinish(*response_, {}, last_word, tag);
@@ -93,10 +98,10 @@ void ServerCall::Finish(const Status& status) {
 }
 
 template <typename Transfer>
-bool ServerCall::WaitForClient(Transfer transfer) {
-  waiting_since_.store(Clock::now(), std::memory_order_relaxed);
+bool ServerCall::WaitForClient(std::atomic<Clock::time_point>& since, Transfer transfer) {
+  since.store(Clock::now(), std::memory_order_relaxed);
   const bool ok = transfer();
-  waiting_since_.store(Clock::time_point::max(), std::memory_order_relaxed);
+  since.store(Clock::time_point::max(), std::memory_order_relaxed);
   poller_.NoteActivity();
   return ok;
 }
@@ -104,13 +109,14 @@ bool ServerCall::WaitForClient(Transfer transfer) {
 // A tensor is not written to while gRPC refers to it, so there is no need to write through.
 bool ServerCall::Write(const grpc::ByteBuffer& bytes, bool /*write_through*/) {
   grpc_traffic.sent += bytes.Length();
-  return WaitForClient([&] { return queue_.Run([&](void* tag) { stream_.Write(bytes, tag); }); });
+  return WaitForClient(writing_since_,
+                       [&] { return queue_.Run([&](void* tag) { stream_.Write(bytes, tag); }); });
 }
 
 bool ServerCall::Read(grpc::ByteBuffer& bytes) {
   pass_.queued_bytes.Set(0).IgnoreError();
   const auto read = [&] { return queue_.RunRead([&](void* tag) { stream_.Read(&bytes, tag); }); };
-  if (!over_limit_.ok() || !WaitForClient(read)) return false;
+  if (!over_limit_.ok() || !WaitForClient(reading_since_, read)) return false;
   const size_t size = bytes.Length();
   grpc_traffic.received += size;
   if (size <= kLargeRequestBytes) return true;

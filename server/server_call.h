@@ -15,7 +15,7 @@
 
 namespace eagerd {
 
-// For the thread that serves the call, except where it says otherwise.
+// For the thread that serves the call, except where it says otherwise. Another may do the reading.
 class ServerCall final : public MessageStream {
  public:
   using Clock = std::chrono::steady_clock;
@@ -62,6 +62,8 @@ class ServerCall final : public MessageStream {
     was_cancelled_here_ = true;
     context_.TryCancel();
   }
+  // The same, but tells the client why.
+  void Cancel(const Status& reason);
   bool was_cancelled_here() const { return was_cancelled_here_; }
   // Ends the call with `reason`, since its credentials are no longer good.
   void Revoke(const Status& reason);
@@ -69,11 +71,13 @@ class ServerCall final : public MessageStream {
   // When it last began to wait for its client.
   Clock::time_point last_wait() const { return last_wait_; }
   // Since when the call has been waiting for its client; far in the future if it is not.
-  Clock::time_point waiting_since() const { return waiting_since_; }
+  Clock::time_point waiting_since() const {
+    return std::min(reading_since_.load(), writing_since_.load());
+  }
 
  private:
   template <typename Transfer>
-  bool WaitForClient(Transfer transfer);
+  bool WaitForClient(std::atomic<Clock::time_point>& since, Transfer transfer);
 
   BackgroundPoller& poller_;
   Pass pass_;
@@ -83,7 +87,8 @@ class ServerCall final : public MessageStream {
   grpc::GenericServerContext context_;
   grpc::GenericServerAsyncReaderWriter stream_{&context_};
   std::optional<grpc::ByteBuffer> response_;
-  std::atomic<Clock::time_point> waiting_since_ = Clock::time_point::max();
+  std::atomic<Clock::time_point> reading_since_ = Clock::time_point::max();
+  std::atomic<Clock::time_point> writing_since_ = Clock::time_point::max();
   std::atomic<Clock::time_point> last_wait_ = Clock::time_point::min();
   std::atomic<int64_t> last_cancellation_check_ = -1;
   std::atomic<bool> has_ended_ = false;

@@ -26,6 +26,8 @@ void SessionLink::AllowResuming(Clock::duration timeout, LocalProcess client) {
   client_ = std::move(client);
 }
 
+void SessionLink::Acknowledge(uint64_t count) { log_.DropBefore(count); }
+
 Status SessionLink::SendReply(const v1::Response& response, const Tensor& remainder) {
   // Not between chunks: any one of them keeps the whole tensor.
   while (log_.bytes() > kMaxLogBytes) log_.DropBefore(log_.begin() + 1);

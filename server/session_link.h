@@ -27,8 +27,17 @@ class SessionLink final : public MessageStream {
   void AllowResuming(Clock::duration timeout, LocalProcess client);
   // `remainder` is as SendChunks takes it.
   Status SendReply(const v1::Response& response, const Tensor& remainder);
-  // The client has the first `count` messages.
-  void Acknowledge(uint64_t count) { log_.DropBefore(count); }
+  // The client has the first `count` messages. Thread-safe after AllowReader.
+  void Acknowledge(uint64_t count);
+
+  // From now on one other thread calls Read, and deals with cuts. Any thread may call Write, though
+  // only one at a time. No op may be running.
+  void AllowReader() { has_reader_ = true; }
+  // These two are thread-safe.
+  uint64_t messages_received() const { return received_; }
+  // Ends the stream for good, with `reason`, so that reads and writes return.
+  void Interrupt(const Status& reason);
+
   // It fails once the client has gone for good. Any thread may ask it, while an op runs.
   Cancellation::Probe CancellationProbe();
   // Gives back the calls that were lent to it. The one in use ends with `ending`.
@@ -56,6 +65,9 @@ class SessionLink final : public MessageStream {
   // Null if none comes in time.
   const Loan* AwaitLoan();
   bool IsLostDuringOp();
+  // These two are for after AllowReader.
+  bool WriteBesideReader(const grpc::ByteBuffer& bytes);
+  bool IsLostBesideReader();
 
   // These two need mutex_.
   // For when the newest call has ended. Once true, it stays so.
@@ -66,6 +78,8 @@ class SessionLink final : public MessageStream {
   bool is_resumable_ = false;
   Clock::duration timeout_ = {};
   LocalProcess client_;
+  bool has_reader_ = false;
+  std::mutex writing_;  // With a reader, it guards log_, and keeps call_ from changing.
   ResendLog log_;
   std::atomic<uint64_t> received_ = 0;
   uint64_t duplicates_to_come_ = 0;

@@ -87,12 +87,12 @@ bool ParseByteBuffer(const grpc::ByteBuffer& bytes, google::protobuf::MessageLit
 }
 
 Status MessageStream::Send(const google::protobuf::MessageLite& message) {
-  return Write(ToByteBuffer(message), false) ? OkStatus() : StreamEnded();
+  return sink_->Write(ToByteBuffer(message), false) ? OkStatus() : StreamEnded();
 }
 
 Status MessageStream::SendSerialized(std::string_view message) {
   const grpc::Slice slice(message.data(), message.size());
-  return Write({&slice, 1}, false) ? OkStatus() : StreamEnded();
+  return sink_->Write({&slice, 1}, false) ? OkStatus() : StreamEnded();
 }
 
 Status MessageStream::SendChunks(const Tensor& remainder) {
@@ -102,8 +102,8 @@ Status MessageStream::SendChunks(const Tensor& remainder) {
     const bool is_shared =
         segment_ != nullptr &&
         segment_->outgoing().TryPut(static_cast<char*>(remainder.data()) + offset, size);
-    if (!Write(is_shared ? SharedChunkMessage(size) : ChunkMessage(remainder, offset, size),
-               offset + size == total)) {
+    if (!sink_->Write(is_shared ? SharedChunkMessage(size) : ChunkMessage(remainder, offset, size),
+                      offset + size == total)) {
       return StreamEnded();
     }
   }
@@ -112,7 +112,7 @@ Status MessageStream::SendChunks(const Tensor& remainder) {
 
 Status MessageStream::Receive(google::protobuf::MessageLite& message) {
   grpc::ByteBuffer bytes;
-  if (!Read(bytes)) return StreamEnded();
+  if (!source_->Read(bytes)) return StreamEnded();
   if (!ParseByteBuffer(bytes, message))
     return absl::DataLossError(Cat("a message is no valid ", message.GetTypeName()));
   return OkStatus();
@@ -129,7 +129,7 @@ Status MessageStream::ReceiveTensor(const v1::Tensor& header, Allocator& allocat
 Status MessageStream::ReceiveChunks(TensorAssembler& assembler) {
   while (!assembler.is_complete()) {
     grpc::ByteBuffer bytes;
-    if (!Read(bytes)) return StreamEnded();
+    if (!source_->Read(bytes)) return StreamEnded();
     EAGERD_RETURN_IF_ERROR(assembler.Add(bytes, segment_ ? &segment_->incoming() : nullptr));
   }
   return OkStatus();

@@ -27,6 +27,10 @@ class MessageStream {
   // From now on chunks may pass through `segment`. No other call may be under way.
   void Share(std::unique_ptr<SharedSegment> segment) { segment_ = std::move(segment); }
 
+  // From now on the sends, or the receives, below go through `lane`. None may be under way.
+  void DivertSends(MessageStream& lane) { sink_ = &lane; }
+  void DivertReceives(MessageStream& lane) { source_ = &lane; }
+
   Status Send(const google::protobuf::MessageLite& message);
   Status SendSerialized(std::string_view message);
   // Sends what PackTensor left over. Its memory may be changed on return.
@@ -40,13 +44,15 @@ class MessageStream {
   // Its middle part. If the wait for a chunk is given up, a later call goes on from there.
   Status ReceiveChunks(TensorAssembler& assembler);
 
- private:
-  // These two return false once the stream has ended.
+  // These two are never diverted, and return false once the stream has ended.
   // With `write_through`, returns only once the transport is done with the bytes.
   virtual bool Write(const grpc::ByteBuffer& bytes, bool write_through) = 0;
   virtual bool Read(grpc::ByteBuffer& bytes) = 0;
 
+ private:
   std::unique_ptr<SharedSegment> segment_;  // May be null.
+  MessageStream* sink_ = this;
+  MessageStream* source_ = this;
 };
 
 // Puts a tensor together from its header, which must outlive this, and the chunks that follow.

@@ -45,4 +45,14 @@ void Environment::SetPeers(std::shared_ptr<Peers> peers) {
   peers_.swap(peers);
 }
 
+std::shared_ptr<HostExchange> Environment::host_exchange() const {
+  const std::lock_guard lock(mutex_);
+  return host_exchange_;
+}
+
+void Environment::SetHostExchange(std::shared_ptr<HostExchange> exchange) {
+  const std::lock_guard lock(mutex_);
+  host_exchange_.swap(exchange);
+}
+
 }  // namespace eagerd

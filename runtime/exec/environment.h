@@ -19,6 +19,7 @@
 namespace eagerd {
 
 class DataDirectory;
+class HostExchange;
 class Quota;
 class SharedResources;
 
@@ -66,6 +67,10 @@ class Environment {
   std::shared_ptr<Peers> peers() const;
   void SetPeers(std::shared_ptr<Peers> peers);
 
+  // Null until the client has started host transfers.
+  std::shared_ptr<HostExchange> host_exchange() const;
+  void SetHostExchange(std::shared_ptr<HostExchange> exchange);
+
  private:
   const SessionOptions options_;
   mutable MemoryOwner memory_owner_{options_.gpu_budget};
@@ -77,6 +82,7 @@ class Environment {
   std::map<std::string, SharedVariables> shared_variables_;  // By device name. It only grows.
   std::map<std::string, std::shared_ptr<SharedResources>> shared_resources_;  // The same.
   std::shared_ptr<Peers> peers_;
+  std::shared_ptr<HostExchange> host_exchange_;
 };
 
 }  // namespace eagerd

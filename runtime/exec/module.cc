@@ -116,7 +116,7 @@ StatusOr<std::unique_ptr<const Program>> Module::Compile(const Graph& graph) {
           return op;
         return WithShortcut(std::move(op), *environment_);
       },
-      [this](const BoundOp& op) { return functions_->IsStateful(op); });
+      *functions_);
 }
 
 StatusOr<PreparedFunction*> Module::Instantiate(const FunctionRef& reference,

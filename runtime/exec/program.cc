@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "runtime/exec/reachable_functions.h"
+
 namespace eagerd {
 namespace {
 
@@ -46,7 +48,7 @@ void Connect(Program& program, int index, int frame_index, const std::vector<End
 
 StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Allocator& host,
                                                           NodePreparer prepare,
-                                                          StatefulTest is_stateful) {
+                                                          const ReachableFunctions& functions) {
   auto program = std::make_unique<Program>();
   program->name = graph.name;
   program->nodes = std::vector<Node>(graph.nodes.size() + 1);
@@ -63,7 +65,8 @@ StatusOr<std::unique_ptr<const Program>> Program::Compile(const Graph& graph, Al
     node.role = source.role;
     node.num_outputs = static_cast<int>(source.op.outputs().size());
     node.output_frame = source.output_frame;
-    node.is_stateful = is_stateful(source.op);
+    node.is_stateful = functions.IsStateful(source.op);
+    node.may_wait_for_host = node.is_stateful && functions.MayWaitForHost(source.op);
     node.is_fused = source.fused != nullptr;
     if (node.is_fused) fused_nodes += source.fused->nodes.size();
     if (node.role > NodeRole::kTrigger) {

@@ -9,6 +9,8 @@
 
 namespace eagerd {
 
+class ReachableFunctions;
+
 // Each input of each node has a slot in every iteration of its frame. A producer fills the slot and
 // the node empties it, so a buffer goes with its last use. Threads may share a program.
 struct Program {
@@ -37,6 +39,7 @@ struct Program {
     int output_frame = 0;
     bool is_invariant = false;  // An Enter whose value every iteration gets.
     bool is_stateful = false;
+    bool may_wait_for_host = false;
     bool is_fused = false;  // Its errors already name the node within it that failed.
     mutable std::atomic<bool> is_slow = false;  // When it was last timed.
   };
@@ -51,10 +54,9 @@ struct Program {
   };
 
   using NodePreparer = absl::FunctionRef<StatusOr<std::unique_ptr<PreparedOp>>(const Graph::Node&)>;
-  using StatefulTest = absl::FunctionRef<bool(const BoundOp&)>;
   static StatusOr<std::unique_ptr<const Program>> Compile(const Graph& graph, Allocator& host,
                                                           NodePreparer prepare,
-                                                          StatefulTest is_stateful);
+                                                          const ReachableFunctions& functions);
 
   std::string name;
   // The graph's, and then one that never runs, whose inputs are the results.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "runtime/ops/host_transfer.h"
 #include "runtime/ops/registry.h"
 #include "runtime/ops/type_text.h"
 
@@ -59,6 +60,10 @@ StatusOr<ReachableFunctions> ReachableFunctions::Of(const FunctionLibrary& libra
     const OpSchema* schema = OpRegistry::Global().Find(node.op());
     return schema != nullptr && schema->is_stateful;
   });
+  if (!reached.stateful_.empty()) {
+    reached.with_host_transfers_ =
+        reached.ThatMayRun([](const tf::NodeDef& node) { return IsHostTransfer(node.op()); });
+  }
   return reached;
 }
 
@@ -110,6 +115,10 @@ std::vector<const Function*> ReachableFunctions::CalledBy(
 
 bool ReachableFunctions::IsStateful(const BoundOp& op) const {
   return op.schema().is_stateful || Names(op, stateful_);
+}
+
+bool ReachableFunctions::MayWaitForHost(const BoundOp& op) const {
+  return IsHostTransfer(op.name()) || Names(op, with_host_transfers_);
 }
 
 bool ReachableFunctions::Names(const BoundOp& op, const NameSet& functions) {

@@ -34,10 +34,13 @@ class ReachableFunctions {
   // Whether it is stateful, or may call something that is.
   bool IsStateful(std::string_view function) const { return stateful_.contains(function); }
   bool IsStateful(const BoundOp& op) const;
+  // Whether it is a host transfer, or a call that may run one.
+  bool MayWaitForHost(const BoundOp& op) const;
 
  private:
   std::map<std::string, std::shared_ptr<const Function>, std::less<>> functions_;
   NameSet stateful_;
+  NameSet with_host_transfers_;
 };
 
 }  // namespace eagerd

@@ -7,6 +7,7 @@
 #define EAGERD_FOR_EACH_OP_FAMILY(X) \
   X(Basic) \
   X(ControlFlow) \
+  X(HostTransfer) \
   X(Shape) \
   X(Creation) \
   X(Layout) \

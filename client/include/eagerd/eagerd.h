@@ -39,6 +39,52 @@ TF_CAPI_EXPORT void EAGERD_ContextOptionsSetToken(TFE_ContextOptions* options, c
 TF_CAPI_EXPORT void EAGERD_ContextOptionsSetTokenFile(TFE_ContextOptions* options, const char* path,
                                                       TF_Status* status);
 
+/* ---- Host transfers ----
+
+   XlaSendToHost, XlaRecvFromHost and XlaHostCompute exchange tensors with the program while they,
+   or the functions that hold them, run. An EAGERD_Host is the program's side of that. Any thread
+   may use it at any time, also while another waits in TFE_Execute or TF_SessionRun. */
+
+typedef struct EAGERD_Host EAGERD_Host;
+
+/* All hosts of one context, or of one session, share their keys and callbacks. A host may outlive
+   it: once it is deleted or closed, calls fail with TF_CANCELLED, those that are waiting too. */
+TF_CAPI_EXPORT EAGERD_Host* EAGERD_NewContextHost(TFE_Context* context, TF_Status* status);
+TF_CAPI_EXPORT EAGERD_Host* EAGERD_NewSessionHost(TF_Session* session, TF_Status* status);
+/* Leaves queued tensors and callbacks as they are. */
+TF_CAPI_EXPORT void EAGERD_DeleteHost(EAGERD_Host* host);
+
+/* A call whose `timeout_ms` passes fails with TF_DEADLINE_EXCEEDED, and changes no queue. */
+#define EAGERD_NO_TIMEOUT (-1)
+
+/* Queues a copy of `tensor` for the op that receives `key`. Waits while the key's queue is full.
+   Output I of an XlaHostCompute has the key "KEY_htod_I"; "KEY" alone stands for the first. */
+TF_CAPI_EXPORT void EAGERD_HostSend(EAGERD_Host* host, const char* key, const TF_Tensor* tensor,
+                                    int64_t timeout_ms, TF_Status* status);
+/* Waits for the next tensor that an op sends under `key`. The caller deletes it.
+   Input I of an XlaHostCompute has the key "KEY_dtoh_I"; "KEY" alone stands for the first. */
+TF_CAPI_EXPORT TF_Tensor* EAGERD_HostReceive(EAGERD_Host* host, const char* key, int64_t timeout_ms,
+                                             TF_Status* status);
+/* Once an op that has transfers fails, sends give its error, and so do receives that have taken all
+   that it sent. This forgets that error, and drops every queued tensor, on the workers too. */
+TF_CAPI_EXPORT void EAGERD_HostReset(EAGERD_Host* host, int64_t timeout_ms, TF_Status* status);
+
+/* Serves one run of an op, which waits for it. `inputs` are the op's, and are deleted on return.
+   It sets each of `outputs` to a new tensor, which the library deletes, or else sets `status` to
+   the error that the op is to fail with.
+
+   Callbacks run one at a time, on a thread of the library's. They may use tensors and statuses,
+   delete things, cancel ops and set callbacks. Whatever would wait for a worker, such as
+   TFE_Execute or EAGERD_HostSend, fails there with TF_FAILED_PRECONDITION. */
+typedef void (*EAGERD_HostCallback)(void* user_data, const char* key, TF_Tensor* const* inputs,
+                                    int num_inputs, TF_Tensor** outputs, int num_outputs,
+                                    TF_Status* status);
+/* Sets the callback for the ops whose EAGERD_XLA_HOST_TRANSFER_HANDLER_NAME is `handler_name`, or
+   with NULL removes it. Unless a callback calls this, the old one has finished on return. */
+TF_CAPI_EXPORT void EAGERD_HostSetCallback(EAGERD_Host* host, const char* handler_name,
+                                           EAGERD_HostCallback callback, void* user_data,
+                                           TF_Status* status);
+
 /* ---- XLA's frontend attributes ----
 
    String attributes of an eager op or of a function's node, numbers included. A value that is not
