@@ -21,7 +21,7 @@ bool MayHoldState(const BoundOp& op) {
 // What the program holds must not pass through a GPU on its way to the CPU, nor seem to lie there.
 bool LeavesInputsOnHost(const BoundOp& op) {
   const FrontendAttributes frontend = FrontendAttributes::Of(op);
-  return frontend.compute_type.value_or(ComputeType::kDense) != ComputeType::kDense ||
+  return frontend.compute_type.value_or(ComputeUnit::kDense) != ComputeUnit::kDense ||
          frontend.buffer_placement == BufferPlacement::kArg;
 }
 

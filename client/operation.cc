@@ -102,7 +102,7 @@ DevicePtr Operation::resource_device() const {
   }
   if (!has_frontend_attrs_ || inputs_.empty() || !inputs_[0]->is_remote()) return nullptr;
   const StatusOr<FrontendAttributes> frontend = FrontendAttributes::Parse(attrs_);
-  const bool is_sparse = frontend.ok() && frontend->compute_type == ComputeType::kSparse;
+  const bool is_sparse = frontend.ok() && frontend->compute_type == ComputeUnit::kSparse;
   return is_sparse ? inputs_[0]->device() : nullptr;
 }
 

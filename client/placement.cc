@@ -10,7 +10,7 @@ namespace eagerd {
 namespace {
 
 bool HasKernel(const LogicalDevice& device, const BoundOp& op) {
-  const bool on_host = FrontendAttributes::Of(op).compute_type == ComputeType::kHost &&
+  const bool on_host = FrontendAttributes::Of(op).compute_type == ComputeUnit::kHost &&
                        MayComputeOnHost(op) && !device.worker->is_stock();
   return device.worker->HasKernel(on_host ? 0 : device.index, op);
 }

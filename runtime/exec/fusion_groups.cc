@@ -125,7 +125,7 @@ class Grouper {
 FusionTraits FusionTraits::Of(const BoundOp& op, const Device* device) {
   if (device == nullptr || op.is_call()) return {};
   const FrontendAttributes frontend = FrontendAttributes::Of(op);
-  const bool leaves_device = frontend.compute_type == ComputeType::kHost && !device->is_host();
+  const bool leaves_device = frontend.compute_type == ComputeUnit::kHost && !device->is_host();
   if (leaves_device || frontend.SteersEachRun()) return {};
   const std::string& name = op.name();
   constexpr std::string_view kReshapes[] = {"Reshape", "Squeeze", "ExpandDims", "Identity"};

@@ -88,7 +88,7 @@ class GraphPlacer {
   const Placement* HomeOfTable(const Graph::Node& node) {
     const int table = TableInputOf(node.op);
     if (table < 0 || node.role != NodeRole::kCompute ||
-        FrontendAttributes::Of(node.op).compute_type != ComputeType::kSparse) {
+        FrontendAttributes::Of(node.op).compute_type != ComputeUnit::kSparse) {
       return nullptr;
     }
     const Endpoint value = node.inputs[table];

@@ -73,8 +73,8 @@ Placement Placer::Here(const Placement& placement) const {
 
 Placement Placer::ForCompute(const BoundOp& op, Placement placement) const {
   const bool is_inherited = placement.computes_on_host;
-  if (const std::optional<ComputeType> type = FrontendAttributes::Of(op).compute_type) {
-    placement.computes_on_host = type == ComputeType::kHost;
+  if (const std::optional<ComputeUnit> type = FrontendAttributes::Of(op).compute_type) {
+    placement.computes_on_host = type == ComputeUnit::kHost;
   }
   if (placement.is_local() && (is_inherited || placement.computes_on_host)) {
     const bool on_host = placement.computes_on_host && MayComputeOnHost(op);

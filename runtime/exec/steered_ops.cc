@@ -152,7 +152,7 @@ StatusOr<std::unique_ptr<PreparedOp>> PrepareSteered(Module& module, const Bound
                                                      const Placement& placement) {
   const FrontendAttributes frontend = FrontendAttributes::Of(op);
   std::unique_ptr<PreparedOp> prepared;
-  if (frontend.compute_type == ComputeType::kSparse && TableInputOf(op) >= 0) {
+  if (frontend.compute_type == ComputeUnit::kSparse && TableInputOf(op) >= 0) {
     prepared = std::make_unique<SparseOp>(op, module, placement);
   } else {
     EAGERD_ASSIGN_OR_RETURN(prepared, module.PrepareAt(op, placement));

@@ -105,7 +105,7 @@ StatusOr<FrontendAttributes> FrontendAttributes::Parse(const AttrMap& attrs) {
   parsed.handler = reader.Name(EAGERD_XLA_HOST_TRANSFER_HANDLER_NAME);
   if (parsed.handler == EAGERD_XLA_HANDLER_TF_RENDEZVOUS) parsed.handler.reset();
 
-  parsed.compute_type = reader.Choice<ComputeType>(
+  parsed.compute_type = reader.Choice<ComputeUnit>(
       EAGERD_XLA_COMPUTE_TYPE, {EAGERD_XLA_COMPUTE_TYPE_HOST, EAGERD_XLA_COMPUTE_TYPE_DENSE,
                                 EAGERD_XLA_COMPUTE_TYPE_SPARSE});
   parsed.buffer_placement = reader.Choice<BufferPlacement>(

@@ -8,7 +8,7 @@
 
 namespace eagerd {
 
-enum class ComputeType { kHost, kDense, kSparse };
+enum class ComputeUnit { kHost, kDense, kSparse };
 enum class BufferPlacement { kDevice, kPinnedHost, kUnpinnedHost, kArg };
 enum class ShardingStrategy { kMod, kDiv };
 
@@ -27,11 +27,11 @@ struct FrontendAttributes {
   static FrontendAttributes Of(const BoundOp& op) { return *Parse(op.attrs()); }
 
   // Whether each run must look at where the op's inputs or outputs lie.
-  bool SteersEachRun() const { return buffer_placement || compute_type == ComputeType::kSparse; }
+  bool SteersEachRun() const { return buffer_placement || compute_type == ComputeUnit::kSparse; }
 
   std::optional<std::string> rendezvous;
   std::optional<std::string> handler;  // Unset for the default, however that is spelt.
-  std::optional<ComputeType> compute_type;
+  std::optional<ComputeUnit> compute_type;
   std::optional<BufferPlacement> buffer_placement;
   ShardingStrategy sharding_strategy = ShardingStrategy::kMod;
   int64_t pad_value = INT32_MAX;
