@@ -70,7 +70,8 @@ set_tests_properties(cuda_other_plugins_test cuda_other_plugins_test_on_gpu PROP
 eagerd_test(cuda_threads_test SOURCES threads_test.cc DEPS cuda_test_support eagerd_cuda_device)
 use_double(cuda_threads_test)
 
-eagerd_test(cuda_worker_test SOURCES worker_test.cc unchecked_data_test.cc DEPS eagerd_test_support)
+eagerd_test(cuda_worker_test SOURCES worker_test.cc placement_test.cc unchecked_data_test.cc
+            DEPS eagerd_test_support)
 target_compile_definitions(cuda_worker_test PRIVATE CUDA_MACHINES="${machines}")
 add_dependencies(cuda_worker_test eagerd_cuda cuda_double)
 use_double(cuda_worker_test)

@@ -3,14 +3,12 @@
 #include <cmath>
 #include <random>
 
+#include "tests/cuda/worker_devices.h"
 #include "tests/support/c_api.h"
 #include "tests/support/process.h"
 
 namespace eagerd::testing {
 namespace {
-
-constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
-constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
 
 class DataDependentTest : public ::testing::Test {
  protected:

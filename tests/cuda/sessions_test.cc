@@ -3,9 +3,12 @@
 #include <thread>
 
 #include "absl/strings/str_split.h"
+#include "eagerd/eagerd.h"
 #include "tests/cuda/double_panel.h"
+#include "tests/cuda/worker_devices.h"
 #include "tests/support/function_text.h"
 #include "tests/support/process.h"
+#include "tests/support/temp_folder.h"
 
 namespace eagerd::testing {
 namespace {
@@ -14,10 +17,6 @@ using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::HasSubstr;
 using ::testing::SizeIs;
-
-constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
-constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
-constexpr char kSecondGpu[] = "/job:worker/replica:0/task:0/device:GPU:1";
 
 FunctionText FifthPower() {
   FunctionText function("fifth_power");
@@ -173,6 +172,98 @@ TEST_F(GpuSessionsTest, NothingReplaysWhileRunMetadataIsCollected) {
   EXPECT_EQ(replays_in_five_calls(), 0);
   TFE_ContextDisableRunMetadata(context.get());
   EXPECT_EQ(replays_in_five_calls(), 5);
+}
+
+TEST_F(GpuSessionsTest, ACallThatAsksWhereTensorsLieIsNeverReplayed) {
+  const Context context = Connect();
+  FifthPower().Attr(EAGERD_XLA_BUFFER_PLACEMENT, "s: 'arg'").AddTo(context.get());
+  const Handle x = CopyTo(context.get(), Floats({9, 9}, std::vector<float>(81, 1)), kGpu);
+  for (int i = 0; i < 5; ++i) {
+    EXPECT_THAT(Read(Op(context.get(), "fifth_power", {x}).On(kGpu).Run()), Each(9 * 9 * 9 * 9));
+  }
+  EXPECT_EQ(counters_.graph_launches, 0);
+}
+
+TEST_F(GpuSessionsTest, AResultFollowsItsFirstInputToAnotherGpu) {
+  const Context context = Connect();
+  const Handle result = Op(context.get(), "Neg", {Filled(context, 100, 2, kSecondGpu)})
+                            .On(kGpu)
+                            .String(EAGERD_XLA_BUFFER_PLACEMENT, "arg")
+                            .Run();
+  EXPECT_STREQ(TFE_TensorHandleBackingDeviceName(result.get(), CStatus()), kSecondGpu);
+  EXPECT_THAT(Read(result), Each(-2));
+}
+
+// The double takes an asynchronous copy only from or to pinned memory, and staging slots hold 2
+// MiB.
+TEST(PinnedResults, CrossInOneCopyAndCountAsHostMemory) {
+  constexpr int kCount = 3 << 19;
+  const DoublePanel panel;
+  const WorkerProcess worker({"--cpu-memory-limit=20MiB"}, {panel.variable()});
+  const Context context = NewContext({.workers = {worker.address()}});
+  const auto negate = [&](const Handle& x, const char* placement) {
+    return Op(context.get(), "Neg", {x})
+        .On(kGpu)
+        .String(EAGERD_XLA_BUFFER_PLACEMENT, placement)
+        .Run();
+  };
+  const auto copies = [&](const auto& work) {
+    const CudaDoubleCounters before = panel.counters();
+    work();
+    CStatus status;
+    TFE_ContextAsyncWait(context.get(), status);
+    EXPECT_THAT(status, IsOk());
+    return std::pair(panel.counters().uploads - before.uploads,
+                     panel.counters().downloads - before.downloads);
+  };
+  using ::testing::Pair;
+  Handle x;
+  copies([&] { x = CopyTo(context.get(), Floats({kCount}, std::vector<float>(kCount, 2)), kGpu); });
+  Handle pinned;
+  EXPECT_THAT(copies([&] { pinned = negate(x, "pinned_host"); }), Pair(0, 1));
+  EXPECT_THAT(copies([&] { negate(pinned, "device"); }), Pair(1, 0));
+  EXPECT_THAT(copies([&] { negate(pinned, "arg"); }), Pair(1, 1));
+  EXPECT_THAT(copies([&] { negate(negate(x, "unpinned_host"), "device"); }), Pair(3, 3));
+  const auto unpin = [&] {
+    return Op(context.get(), "Identity", {pinned})
+        .On(kGpu)
+        .String(EAGERD_XLA_BUFFER_PLACEMENT, "unpinned_host")
+        .Run();
+  };
+  EXPECT_THAT(copies([&] { negate(unpin(), "device"); }), Pair(3, 0));
+  EXPECT_THAT(Read(pinned), Each(-2));
+  EXPECT_THAT(Read(negate(pinned, "arg")), Each(2));
+
+  const Handle held[] = {negate(x, "pinned_host"), negate(x, "pinned_host")};
+  EXPECT_THAT(TryResolve(negate(x, "pinned_host")),
+              FailsWith(TF_RESOURCE_EXHAUSTED, "--cpu-memory-limit"));
+}
+
+TEST(GpuMemoryOfAnIdentity, IsLimitedOnEachGpuAcrossItsSessions) {
+  const TempFolder folder;
+  const WorkerProcess worker(
+      {"--gpu-memory-limit-per-identity=1MiB", "--token-file",
+       folder.Write("tokens", "a secret-of-a-0123456789\nb secret-of-b-0123456789\n")});
+  const auto connect = [&](const char* token) {
+    const ScopedEnvironment variable("EAGERD_TOKEN", token);
+    return NewContext({.workers = {worker.address()}});
+  };
+  const auto upload = [](const Context& context, const char* device = kGpu) {
+    return CopyTo(context.get(), Floats({3 << 16}, std::vector<float>(3 << 16, 1)), device);
+  };
+  const Context first = connect("secret-of-a-0123456789");
+  const Context second = connect("secret-of-a-0123456789");
+  Handle held = upload(first);
+  ASSERT_THAT(TryResolve(held), IsOk());
+  const auto is_refused = FailsWith(
+      TF_RESOURCE_EXHAUSTED,
+      "GPU:0: identity 'a' may have at most 1048576 bytes (--gpu-memory-limit-per-identity)");
+  EXPECT_THAT(TryResolve(Op(first.get(), "Neg", {held}).On(kGpu).Run()), is_refused);
+  EXPECT_THAT(TryResolve(upload(second)), is_refused);
+  EXPECT_THAT(TryResolve(upload(second, kSecondGpu)), IsOk());
+  EXPECT_THAT(TryResolve(upload(connect("secret-of-b-0123456789"))), IsOk());
+  held.reset();
+  EXPECT_THAT(TryResolve(upload(first)), IsOk());
 }
 
 }  // namespace

@@ -3,6 +3,7 @@
 #include <numeric>
 
 #include "tests/cuda/double_panel.h"
+#include "tests/cuda/worker_devices.h"
 #include "tests/support/function_text.h"
 #include "tests/support/process.h"
 
@@ -12,9 +13,6 @@ namespace {
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::FloatNear;
-
-constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
-constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
 
 struct Traffic {
   bool operator==(const Traffic&) const = default;

@@ -1,6 +1,7 @@
 // What an op on a GPU makes of bad indices, labels and divisors. On the double and on hardware.
 #include <cmath>
 
+#include "tests/cuda/worker_devices.h"
 #include "tests/support/c_api.h"
 #include "tests/support/process.h"
 
@@ -10,9 +11,6 @@ namespace {
 using ::testing::ElementsAre;
 using ::testing::FloatEq;
 using ::testing::IsNan;
-
-constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
-constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
 
 class UncheckedDataTest : public ::testing::Test {
  protected:

@@ -1,10 +1,8 @@
 // A real daemon with the CUDA module, driven through the C API. On the double and on hardware.
 #include <algorithm>
 #include <cmath>
-#include <map>
-#include <set>
 
-#include "eagerd/tf/run_metadata.pb.h"
+#include "tests/cuda/worker_devices.h"
 #include "tests/support/function_text.h"
 #include "tests/support/process.h"
 
@@ -20,25 +18,6 @@ using ::testing::IsSupersetOf;
 using ::testing::Key;
 using ::testing::Pair;
 using ::testing::Pointwise;
-
-constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
-constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
-constexpr char kSecondGpu[] = "/job:worker/replica:0/task:0/device:GPU:1";
-
-// The names of the ops that each device has run since the last call.
-std::map<std::string, std::set<std::string>> TakeTrace(TFE_Context* context) {
-  const Buffer buffer(TF_NewBuffer());
-  const CStatus status;
-  TFE_ContextExportRunMetadata(context, buffer.get(), status);
-  status.ThrowIfError();
-  tf::RunMetadata metadata;
-  EXPECT_TRUE(metadata.ParseFromArray(buffer->data, static_cast<int>(buffer->length)));
-  std::map<std::string, std::set<std::string>> trace;
-  for (const tf::DeviceStepStats& device : metadata.step_stats().dev_stats()) {
-    for (const auto& node : device.node_stats()) trace[device.device()].insert(node.node_name());
-  }
-  return trace;
-}
 
 // A classifier with one hidden layer, whose every op is pinned to one device.
 class Mlp {
