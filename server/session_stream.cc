@@ -186,6 +186,7 @@ class SessionServer {
       case v1::Command::kAddFunctions:
         return Reply(CatchExceptions([&] { return AddFunctions(command.add_functions()); }));
       case v1::Command::kPjrt:
+      case v1::Command::kStartTransfers:
       case v1::Command::KIND_NOT_SET:
         break;
     }
