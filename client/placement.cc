@@ -49,8 +49,11 @@ StatusOr<DevicePtr> ChooseDevice(const Cluster& cluster, const BoundOp& op,
           op.name(),
           ": a function cannot take a variable of another context, or of an earlier ServerDef");
     }
-    if (op.is_call() && best != nullptr && LeadsCall(*best, requested, *resource_device))
+    const bool is_sparse = FrontendAttributes::Of(op).compute_type == ComputeUnit::kSparse;
+    if (op.is_call() && !is_sparse && best != nullptr &&
+        LeadsCall(*best, requested, *resource_device)) {
       return best;
+    }
     if (HasKernel(*resource_device, op)) return resource_device;
     if (DevicePtr host =
             UsesResource(op) ? nullptr : FindBest(cluster, op, TaskOf(resource_device->name)))
