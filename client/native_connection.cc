@@ -25,6 +25,8 @@ constexpr int kMostQuietTicks = 15 * kQuietTicksPerGrowth;
 // give the worker up when it resumed.
 constexpr std::chrono::milliseconds kIdlePoll(100);
 
+constexpr std::chrono::hours kLongestHeartbeat(24);
+
 // What is kept for resending. Receipts are asked for well ahead, so the worker never runs dry.
 constexpr size_t kMaxUnacknowledgedBytes = size_t{16} << 20;
 constexpr size_t kBytesPerReceipt = size_t{4} << 20;
@@ -49,6 +51,13 @@ v1::Command Barrier() {
   return command;
 }
 
+// While the worker is out of reach. The other commands keep the two ends alike, and their callers
+// could not make up for one that is dropped. What a PJRT command does is not known here.
+bool MayRefuse(const v1::Command& command, size_t unacknowledged_bytes) {
+  return command.has_execute() || command.has_upload() ||
+         (command.has_pjrt() && unacknowledged_bytes > kMaxUnacknowledgedBytes);
+}
+
 }  // namespace
 
 NativeConnection::NativeConnection(const std::shared_ptr<grpc::Channel>& channel,
@@ -62,21 +71,29 @@ NativeConnection::~NativeConnection() {
   }
   timer_wake_.notify_one();
   if (timer_.joinable()) timer_.join();
-  if (Flush().ok()) stream_.Close();
+  // Closing reads the stream, which no other thread may be doing.
+  if ((replies_.has_turns_to_finish() ? Drain() : Flush()).ok()) stream_.Close();
   Break(Unavailable("closed")).IgnoreError();
+  replies_.Stop();
 }
 
-Status NativeConnection::Open(v1::Open open, absl::Duration resume_timeout) {
+Status NativeConnection::Open(v1::Open open, const ResumeTimeouts& timeouts) {
   const std::chrono::seconds keep_alive(open.keep_alive_secs());
-  open.set_resume_timeout_ms(absl::ToInt64Milliseconds(resume_timeout));
+  open.set_resume_timeout_ms(absl::ToInt64Milliseconds(timeouts.session));
+  const std::chrono::milliseconds heartbeat = std::min<std::chrono::milliseconds>(
+      std::chrono::milliseconds(keep_alive) / 4, kLongestHeartbeat);
+  open.set_heartbeat_period_ms(heartbeat.count());
   if (open.resume_timeout_ms() > 0) *open.mutable_process() = LocalProcess::DescribeSelf();
   std::unique_ptr<SharedSegment> segment = SharedSegment::SendTo(address_);
   if (segment != nullptr) open.set_segment_token(segment->token());
   v1::Command command;
-  *command.mutable_open() = std::move(open);
+  *command.mutable_open() = open;
   EAGERD_ASSIGN_OR_RETURN(const v1::Reply reply, Call(command, nullptr));
   if (reply.shares_memory()) stream_.Share(std::move(segment));
-  if (!reply.resume_secret().empty()) stream_.AllowResuming(reply, resume_timeout);
+  if (!reply.resume_secret().empty()) {
+    if (open.resume_timeout_ms() > 0) stream_.AllowResuming(reply, timeouts);
+    presence_.emplace(stream_, open, reply);
+  }
   timer_ = std::thread([this, keep_alive] { RunTimer(keep_alive); });
   return OkStatus();
 }
@@ -88,6 +105,8 @@ StatusOr<tf::RemoteTensorHandle> NativeConnection::Locate(uint64_t handle) {
 }
 
 Status NativeConnection::Enqueue(const v1::Command& command) {
+  if (stream_.is_overdue() && MayRefuse(command, stream_.unacknowledged_bytes()))
+    EAGERD_RETURN_IF_ERROR(CheckInReach());
   const size_t size = command.ByteSizeLong();
   {
     const std::lock_guard lock(mutex_);
@@ -96,23 +115,38 @@ Status NativeConnection::Enqueue(const v1::Command& command) {
     if (std::exchange(ticks_to_stay_awake_, kTicksAwake) == 0) timer_wake_.notify_one();
     if (++batch_commands_ < kMaxBatchCommands && batch_.size() < kMaxBatchBytes) return OkStatus();
   }
-  return Flush();
+  return SendBatch();
 }
 
 Status NativeConnection::Flush() {
+  EAGERD_RETURN_IF_ERROR(CheckInReach());
+  EAGERD_RETURN_IF_ERROR(SendBatch());
+  return stream_.is_overdue() ? OutOfReach() : OkStatus();
+}
+
+Status NativeConnection::SendBatch() {
   const std::lock_guard writing(write_mutex_);
   EAGERD_RETURN_IF_ERROR(WriteBatch({}));
-  return LimitUnacknowledged();
+  return LimitUnacknowledged().ok() ? OkStatus() : loss();
 }
 
 Status NativeConnection::Drain() {
-  Call(Barrier(), nullptr).IgnoreError();
-  return health();
+  const Status answer = Call(Barrier(), nullptr).status();
+  return absl::IsUnavailable(answer) ? answer : loss();
 }
 
 Status NativeConnection::health() {
+  EAGERD_RETURN_IF_ERROR(CheckInReach());
+  return loss();
+}
+
+Status NativeConnection::loss() {
   const std::lock_guard lock(mutex_);
   return broken_;
+}
+
+Status NativeConnection::OutOfReach() {
+  return Annotate(stream_.delay(), Cat("cannot reach the worker at ", address_.ToString()));
 }
 
 Status NativeConnection::WriteBatch(absl::Span<const v1::Command> last) {
@@ -132,16 +166,19 @@ Status NativeConnection::WriteBatch(absl::Span<const v1::Command> last) {
 
 Status NativeConnection::WriteChunks(const Tensor& remainder) {
   const bool is_copied = stream_.is_resumable() && remainder.byte_size() <= kMaxCopiedUploadBytes;
+  const uint64_t first_chunk = stream_.messages_sent();
   const Status sent =
       is_copied ? stream_.SendCopiedChunks(remainder) : stream_.SendChunks(remainder);
   if (!sent.ok()) return Break(sent);
   if (is_copied || !stream_.is_resumable()) return LimitUnacknowledged();
-  EAGERD_RETURN_IF_ERROR(AskForReceipt());
-  while (!receipts_.empty()) EAGERD_RETURN_IF_ERROR(TakeOldestReceipt());
-  return OkStatus();
+  Status received = AskForReceipt();
+  while (received.ok() && !receipts_.empty()) received = TakeOldestReceipt();
+  if (!received.ok()) stream_.CopyMessagesFrom(first_chunk);
+  return received;
 }
 
 Status NativeConnection::LimitUnacknowledged() {
+  if (stream_.is_overdue()) return OkStatus();  // Only what cannot be refused comes meanwhile.
   if (stream_.unacknowledged_bytes() >= (receipts_.size() + 1) * kBytesPerReceipt)
     EAGERD_RETURN_IF_ERROR(AskForReceipt());
   while (stream_.unacknowledged_bytes() > kMaxUnacknowledgedBytes) {
@@ -159,11 +196,11 @@ Status NativeConnection::AskForReceipt() {
 }
 
 Status NativeConnection::TakeOldestReceipt() {
-  AwaitTurn(turns_given_++);
-  const absl::Cleanup pass_turn = [this, count = receipts_.front()] { PassTurn(count); };
+  Turn turn = {.number = replies_.NextNumber(), .acknowledged = receipts_.front(), .receipts = 1};
   receipts_.pop_front();
-  TakeReply(nullptr).IgnoreError();
-  return health();
+  const absl::Cleanup end_turn = [&] { replies_.End(turn); };
+  const Status answer = TakeReply(turn, nullptr, /*tells_missed=*/false).status();
+  return turn.is_given_up ? answer : loss();
 }
 
 Status NativeConnection::Upload(uint64_t handle, const Tensor& tensor, int device) {
@@ -180,15 +217,22 @@ Status NativeConnection::UploadToKeep(uint64_t handle, const Tensor& tensor, int
   EAGERD_ASSIGN_OR_RETURN(const Tensor remainder,
                           PackTensor(tensor, HeapAllocator(), *upload.mutable_tensor()));
   if (!remainder.valid()) return Enqueue(command);
+  EAGERD_RETURN_IF_ERROR(CheckInReach());
   const std::lock_guard writing(write_mutex_);
   EAGERD_RETURN_IF_ERROR(WriteBatch({&command, 1}));
-  return WriteChunks(remainder);
+  Status sent = WriteChunks(remainder);
+  if (sent.ok()) return sent;
+  command.set_release(handle);  // The upload arrives if the session is resumed.
+  WriteBatch({&command, 1}).IgnoreError();
+  return sent;
 }
 
 StatusOr<v1::Reply> NativeConnection::Call(const v1::Command& command, Tensor* tensor) {
-  EAGERD_ASSIGN_OR_RETURN(const uint64_t acknowledged, Ask({&command, 1}));
-  const absl::Cleanup pass_turn = [&] { PassTurn(acknowledged); };
-  return TakeReply(tensor);
+  EAGERD_ASSIGN_OR_RETURN(Turn turn, Ask({&command, 1}));
+  const absl::Cleanup end_turn = [&] { replies_.End(turn); };
+  const bool is_wait = command.has_read() || command.has_sync();
+  turn.carries_failures = is_wait || command.has_execute();
+  return TakeReply(turn, tensor, /*tells_missed=*/is_wait);
 }
 
 StatusOr<Tensors> NativeConnection::ReadAll(absl::Span<const uint64_t> handles) {
@@ -200,68 +244,50 @@ StatusOr<Tensors> NativeConnection::ReadAll(absl::Span<const uint64_t> handles) 
     EAGERD_RETURN_IF_ERROR(Flush());
     return values;
   }
-  EAGERD_ASSIGN_OR_RETURN(const uint64_t acknowledged, Ask(reads));
-  const absl::Cleanup pass_turn = [&] { PassTurn(acknowledged); };
+  EAGERD_ASSIGN_OR_RETURN(Turn turn, Ask(reads));
+  const absl::Cleanup end_turn = [&] { replies_.End(turn); };
+  turn.carries_failures = true;
   Status status;
   // Every reply is taken, whatever happens, or the next caller would get it.
-  while (values.size() < handles.size()) {
+  while (values.size() < handles.size() && !turn.is_given_up) {
     Tensor& value = values.emplace_back();
-    status.Update(CatchExceptions([&] { return TakeReply(&value).status(); }));
+    status.Update(
+        CatchExceptions([&] { return TakeReply(turn, &value, /*tells_missed=*/true).status(); }));
   }
   EAGERD_RETURN_IF_ERROR(status);
   return values;
 }
 
-StatusOr<uint64_t> NativeConnection::Ask(absl::Span<const v1::Command> commands) {
-  std::unique_lock writing(write_mutex_);
+StatusOr<ReplyReader::Turn> NativeConnection::Ask(absl::Span<const v1::Command> commands) {
+  EAGERD_RETURN_IF_ERROR(CheckInReach());
+  const std::lock_guard writing(write_mutex_);
   EAGERD_RETURN_IF_ERROR(WriteBatch(commands));
-  const uint64_t turn = turns_given_++;
-  const uint64_t sent = stream_.messages_sent();
-  size_t receipts_ahead = receipts_.size();
+  const Turn turn = {.number = replies_.NextNumber(),
+                     .acknowledged = stream_.messages_sent(),
+                     .receipts = receipts_.size(),
+                     .replies = commands.size()};
   receipts_.clear();
-  writing.unlock();
-  AwaitTurn(turn);
-  // If the stream breaks, the caller's own reply tells of it.
-  for (; receipts_ahead > 0; --receipts_ahead)
-    CatchExceptions([this] { return TakeReply(nullptr).status(); }).IgnoreError();
-  return sent;
+  return turn;
 }
 
-void NativeConnection::AwaitTurn(uint64_t turn) {
-  std::unique_lock lock(mutex_);
-  reply_turn_.wait(lock, [&] { return turns_taken_ == turn; });
-}
-
-void NativeConnection::PassTurn(uint64_t acknowledged) {
-  stream_.Acknowledge(acknowledged);
-  const std::lock_guard lock(mutex_);
-  ++turns_taken_;
-  reply_turn_.notify_all();
-}
-
-StatusOr<v1::Reply> NativeConnection::TakeReply(Tensor* tensor) {
-  v1::Response response;
+StatusOr<v1::Reply> NativeConnection::TakeReply(Turn& turn, Tensor* tensor, bool tells_missed) {
+  v1::Reply reply;
   StatusOr<Tensor> received(absl::in_place);
-  if (const Status health = ReceiveReply(response, received); !health.ok()) return Break(health);
+  if (const Status health = replies_.Take(turn, reply, received); !health.ok())
+    return turn.is_given_up ? OutOfReach() : Break(health);
 
-  v1::Reply& reply = *response.mutable_reply();
-  if (reply.code() != 0)
-    return Status(static_cast<absl::StatusCode>(reply.code()), reply.message());
+  Status& missed = replies_.missed_failure();
+  if (reply.code() != 0) {
+    Status failure(static_cast<absl::StatusCode>(reply.code()), reply.message());
+    if (tells_missed && failure == missed) missed = OkStatus();
+    return failure;
+  }
+  if (tells_missed && !missed.ok()) return std::exchange(missed, OkStatus());
   if (tensor != nullptr) {
     EAGERD_ASSIGN_OR_RETURN(*tensor, std::move(received));
     if (!tensor->valid()) return Internal("the worker at ", address_.ToString(), " sent no tensor");
   }
-  return std::move(reply);
-}
-
-Status NativeConnection::ReceiveReply(v1::Response& response, StatusOr<Tensor>& tensor) {
-  try {
-    EAGERD_RETURN_IF_ERROR(stream_.Receive(response));
-    if (!response.reply().has_tensor()) return OkStatus();
-    return stream_.ReceiveTensor(response.reply().tensor(), HeapAllocator(), tensor);
-  } catch (const std::bad_alloc&) {
-    return ResourceExhausted("out of host memory in the middle of a reply");
-  }
+  return reply;
 }
 
 Status NativeConnection::Break(const Status& cause) {
@@ -285,7 +311,7 @@ Status NativeConnection::Break(const Status& cause) {
 
 void NativeConnection::RunTimer(std::chrono::seconds keep_alive) {
   const Clock::duration heartbeat =
-      keep_alive.count() > 0 ? Clock::duration(keep_alive) / 4 : std::chrono::hours(24);
+      keep_alive.count() > 0 ? Clock::duration(keep_alive) / 4 : kLongestHeartbeat;
   Clock::time_point next_heartbeat = Clock::now() + heartbeat;
   int quiet_ticks = 0;
   std::unique_lock lock(mutex_);
@@ -295,12 +321,13 @@ void NativeConnection::RunTimer(std::chrono::seconds keep_alive) {
     timer_wake_.wait_for(lock, kTick * (1 + quiet_ticks / kQuietTicksPerGrowth),
                          [this] { return closing_; });
     if (ticks_to_stay_awake_ > 0) --ticks_to_stay_awake_;
-    const bool must_send = !batch_.empty() || Clock::now() >= next_heartbeat;
+    const bool must_send =
+        (!batch_.empty() || Clock::now() >= next_heartbeat) && !stream_.is_overdue();
     const bool is_quiet = batch_.empty() && ticks_to_stay_awake_ > 0;
     quiet_ticks = is_quiet ? std::min(quiet_ticks + 1, kMostQuietTicks) : 0;
     lock.unlock();
     if (must_send) {
-      Flush().IgnoreError();  // The next caller gets it.
+      SendBatch().IgnoreError();  // The next caller gets it.
       next_heartbeat = Clock::now() + heartbeat;
     } else if (!busy) {
       stream_.Poll();

@@ -8,6 +8,8 @@
 #include <thread>
 
 #include "client/connection.h"
+#include "client/presence.h"
+#include "client/reply_reader.h"
 #include "client/resumable_stream.h"
 
 namespace eagerd {
@@ -21,8 +23,7 @@ class NativeConnection final : public Connection {
   ~NativeConnection() override;
 
   // Comes before any other call. It shares memory with a worker on this host, if both can.
-  // With a `resume_timeout` of zero, a cut ends the session.
-  Status Open(v1::Open open, absl::Duration resume_timeout);
+  Status Open(v1::Open open, const ResumeTimeouts& timeouts);
 
   bool is_stock() const override { return false; }
   StatusOr<tf::RemoteTensorHandle> Locate(uint64_t handle) override;
@@ -32,13 +33,22 @@ class NativeConnection final : public Connection {
                       std::string_view sha256) override;
   StatusOr<v1::Reply> Call(const v1::Command& command, Tensor* tensor) override;
   StatusOr<Tensors> ReadAll(absl::Span<const uint64_t> handles) override;
-  // An empty batch serves as a heartbeat.
   Status Flush() override;
   Status Drain() override;
   Status health() override;
   std::weak_ptr<Resumability> resumability() const override { return stream_.resumability(); }
 
  private:
+  using Turn = ReplyReader::Turn;
+
+  // Fails if the stream is overdue, and one more dial does not help.
+  Status CheckInReach() {
+    return !stream_.is_overdue() || stream_.TryDialling() ? OkStatus() : OutOfReach();
+  }
+  Status OutOfReach();
+  // It fails only if the worker is lost. An empty batch serves as a heartbeat.
+  Status SendBatch();
+
   // These five need write_mutex_. `last` ends the batch.
   Status WriteBatch(absl::Span<const v1::Command> last);
   Status WriteChunks(const Tensor& remainder);
@@ -48,14 +58,11 @@ class NativeConnection final : public Connection {
   Status AskForReceipt();
   Status TakeOldestReceipt();
 
-  // Sends commands that all have replies, and waits until it is this thread's turn to take those.
-  // Returns how many messages they acknowledge.
-  StatusOr<uint64_t> Ask(absl::Span<const v1::Command> commands);
-  void AwaitTurn(uint64_t turn);
-  // Call it once the turn's replies have been taken.
-  void PassTurn(uint64_t acknowledged);
-  StatusOr<v1::Reply> TakeReply(Tensor* tensor);
-  Status ReceiveReply(v1::Response& response, StatusOr<Tensor>& tensor);
+  // Sends commands that all have replies. The turn must be given to ReplyReader::End.
+  StatusOr<Turn> Ask(absl::Span<const v1::Command> commands);
+  // With `tells_missed`, it may fail with what a call that gave up would have been told.
+  StatusOr<v1::Reply> TakeReply(Turn& turn, Tensor* tensor, bool tells_missed);
+  Status loss();
   // Ends the stream, and returns the error that all calls give from now on.
   Status Break(const Status& cause);
   // Heartbeats keep the session inside `keep_alive`; zero needs none.
@@ -63,21 +70,20 @@ class NativeConnection final : public Connection {
 
   const Address address_;
   ResumableStream stream_;
+  ReplyReader replies_{stream_, [this](const Status& fault) { Break(fault).IgnoreError(); }};
+  std::optional<Presence> presence_;
 
   // A caller queues a command that has a reply only while it holds this. So whenever the worker is
   // sending, some thread is free to receive, and a full pipe cannot deadlock the two. Receipts lie
   // unread for a while, but are too few to fill it.
   std::mutex write_mutex_;
   std::string batch_being_written_;
-  uint64_t turns_given_ = 0;
   // For each receipt that no turn has taken on, how many messages it acknowledges.
   std::deque<uint64_t> receipts_;
 
   std::mutex mutex_;   // Guards the rest. Taken after write_mutex_, and never held during I/O.
   std::string batch_;  // A serialised Request.
   int batch_commands_ = 0;
-  uint64_t turns_taken_ = 0;  // Replies come in order, and each caller reads its own.
-  std::condition_variable reply_turn_;
   Status broken_;
   int ticks_to_stay_awake_ = 0;
   bool closing_ = false;

@@ -36,7 +36,9 @@ bool CanFetch(RemoteWorker& source, RemoteWorker& target) {
 
 StatusOr<uint64_t> Transfer(const HandleLocation& source,
                             const std::shared_ptr<RemoteWorker>& target, int device) {
-  EAGERD_RETURN_IF_ERROR(target->health());  // An offer that nobody takes stays in memory.
+  // An offer that nobody takes stays in memory.
+  EAGERD_RETURN_IF_ERROR(target->health());
+  EAGERD_RETURN_IF_ERROR(source.worker.health());
   const uint64_t id = target->NewIds();
   const std::string key = absl::StrFormat(
       "%s;%016x;%s;copy_%d;0:0", source.worker.DeviceNameAt(source.device),

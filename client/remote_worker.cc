@@ -69,8 +69,8 @@ StatusOr<std::shared_ptr<RemoteWorker>> RemoteWorker::Connect(const Address& add
   if (absl::IsUnimplemented(described.status()))
     return ConnectToStock(address, options, siblings, patience);
   EAGERD_ASSIGN_OR_RETURN(v1::WorkerInfo info, std::move(described));
-  EAGERD_ASSIGN_OR_RETURN(const absl::Duration resume_timeout,
-                          ResumeTimeout(absl::Seconds(options.keep_alive_secs)));
+  EAGERD_ASSIGN_OR_RETURN(const ResumeTimeouts timeouts,
+                          ResumeTimeouts::FromEnvironment(absl::Seconds(options.keep_alive_secs)));
   auto connection = std::make_unique<NativeConnection>(channel, dial, address);
   v1::Open open;
   open.set_protocol_version(options.protocol_version);
@@ -81,7 +81,7 @@ StatusOr<std::shared_ptr<RemoteWorker>> RemoteWorker::Connect(const Address& add
   open.set_allow_soft_placement(options.allow_soft_placement);
   // Nothing stands between a program and its private worker that could cut them off.
   const Status opened =
-      connection->Open(std::move(open), options.is_private ? absl::ZeroDuration() : resume_timeout);
+      connection->Open(std::move(open), options.is_private ? ResumeTimeouts() : timeouts);
   if (absl::IsFailedPrecondition(opened) && options.protocol_version > 1) {
     Options older = options;
     --older.protocol_version;
@@ -156,14 +156,18 @@ void RemoteWorker::Cancel(const Address& address, const Credentials& credentials
   v1::CancelRequest request;
   request.set_token(token);
   tf::Empty response;
-  const absl::Time deadline = absl::Now() + ResumeTimeout({}).value_or(absl::ZeroDuration());
+  if (const std::shared_ptr<Resumability> session = resumability.lock())
+    session->RememberCancelled(token);
+  const absl::Time deadline =
+      absl::Now() + ResumeTimeouts::FromEnvironment({}).value_or(ResumeTimeouts()).call;
   while (true) {
     const Status status =
         CallUnary(*OpenChannel(address, /*pings=*/true, credentials), kCancelMethod, request,
                   response, ConnectTimeout().value_or(kDefaultConnectTimeout));
     const bool is_out_of_reach = absl::IsUnavailable(status) || absl::IsDeadlineExceeded(status);
     // If the worker is lost, its ops fail with that.
-    if (!is_out_of_reach || resumability.expired() || absl::Now() >= deadline) return;
+    if (!is_out_of_reach || absl::Now() >= deadline) return;
+    if (const auto session = resumability.lock(); !session || session->is_overdue()) return;
     absl::SleepFor(absl::Milliseconds(100));
   }
 }

@@ -3,21 +3,21 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include <array>
-#include <cstdlib>
 
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/match.h"
-#include "absl/strings/numbers.h"
-#include "absl/time/clock.h"
 #include "wire/channel.h"
 
 namespace eagerd {
 namespace {
 
-constexpr absl::Duration kDefaultResumeTimeout = absl::Seconds(20);
-// What is left to dial again when pings have used up the timeout. With them it stays under 30 s.
-constexpr absl::Duration kLastChance = absl::Seconds(3);
-constexpr absl::Duration kDiallingPause = absl::Milliseconds(20);
+// What is left to dial again when pings have used up the timeout, and what a call waits that finds
+// the stream overdue. With the pings, both together stay under 30 s.
+constexpr std::chrono::seconds kLastChance(3);
+constexpr std::chrono::milliseconds kLongestTry(1500);
+// Between dials.
+constexpr std::chrono::milliseconds kShortestPause(20);
+constexpr std::chrono::milliseconds kLongestPause(500);
 
 constexpr uint8_t kReceivedTag = v1::Request::kReceivedFieldNumber << 3;
 
@@ -35,28 +35,17 @@ bool FollowsSilence(const Status& cut) {
 
 }  // namespace
 
-StatusOr<absl::Duration> ResumeTimeout(absl::Duration keep_alive) {
-  const char* text = std::getenv("EAGERD_RESUME_TIMEOUT");
-  double seconds = absl::ToDoubleSeconds(kDefaultResumeTimeout);
-  if (text != nullptr && *text != '\0' && !(absl::SimpleAtod(text, &seconds) && seconds >= 0)) {
-    return InvalidArgument("EAGERD_RESUME_TIMEOUT is '", text,
-                           "', but must be a number of seconds, or 0 for no resuming");
-  }
-  const absl::Duration timeout = std::min(absl::Seconds(seconds), absl::Milliseconds(UINT32_MAX));
-  return keep_alive > absl::ZeroDuration() ? std::min(timeout, keep_alive) : timeout;
-}
-
 ResumableStream::ResumableStream(const std::shared_ptr<grpc::Channel>& channel, Dialler dial)
-    : dial_(std::move(dial)), call_(std::make_shared<ClientStream>(channel)) {}
+    : dial_(std::move(dial)), call_(std::make_shared<ClientStream>(channel)), channel_(channel) {}
 
 ResumableStream::~ResumableStream() {
   Cancel();
   if (resumer_.joinable()) resumer_.join();
 }
 
-void ResumableStream::AllowResuming(const v1::Reply& opened, absl::Duration timeout) {
+void ResumableStream::AllowResuming(const v1::Reply& opened, const ResumeTimeouts& timeouts) {
   secret_ = opened.resume_secret();
-  timeout_ = timeout;
+  timeouts_ = timeouts;
   worker_ = LocalProcess(opened.process());
   resumability_ = life_ = std::make_shared<Resumability>();
 }
@@ -77,6 +66,11 @@ Status ResumableStream::SendCopiedChunks(const Tensor& remainder) {
   return SendChunks(remainder);
 }
 
+void ResumableStream::CopyMessagesFrom(uint64_t first) {
+  const std::lock_guard lock(mutex_);
+  log_.CopyFrom(first);
+}
+
 void ResumableStream::Close() {
   if (!is_resumable()) {
     call_->SendEnd();
@@ -94,6 +88,34 @@ void ResumableStream::Acknowledge(uint64_t count) {
   const std::lock_guard lock(mutex_);
   log_.DropBefore(count);
   unacknowledged_bytes_.store(log_.bytes(), std::memory_order_relaxed);
+}
+
+std::shared_ptr<grpc::Channel> ResumableStream::channel() {
+  const std::lock_guard lock(mutex_);
+  return channel_;
+}
+
+bool ResumableStream::may_resume() {
+  const std::lock_guard lock(mutex_);
+  return is_resumable() && state_ != State::kEnded;
+}
+
+Status ResumableStream::delay() {
+  const std::lock_guard lock(mutex_);
+  return delay_;
+}
+
+bool ResumableStream::TryDialling() {
+  std::unique_lock lock(mutex_);
+  const uint64_t dial = dials_wanted_ = dials_begun_ + 1;
+  changed_.notify_all();
+  changed_.wait_for(lock, kLongestTry, [&] { return !is_overdue_ || dials_failed_ >= dial; });
+  return !is_overdue_;
+}
+
+void ResumableStream::AwaitResumption() {
+  std::unique_lock lock(mutex_);
+  changed_.wait(lock, [this] { return !is_overdue_; });
 }
 
 void ResumableStream::Poll() {
@@ -120,30 +142,31 @@ Status ResumableStream::Finish() {
 
 bool ResumableStream::Write(const grpc::ByteBuffer& bytes, bool write_through) {
   if (!is_resumable()) return call_->Write(bytes, write_through);
-  grpc::ByteBuffer copy;
-  if (grpc::Slice whole; copies_messages_ && bytes.DumpToSingleSlice(&whole).ok())
-    copy = grpc::ByteBuffer(&whole, 1);
+  const grpc::ByteBuffer copy = copies_messages_ ? ResendLog::CopyOf(bytes) : grpc::ByteBuffer();
   const grpc::ByteBuffer& message = copy.Valid() ? copy : bytes;
 
   std::unique_lock lock(mutex_);
-  if (!AwaitConnection(lock)) return false;
+  AwaitConnection(lock, /*to_write=*/true);
+  if (state_ == State::kEnded) return false;
   log_.Add(message);
   sent_ = log_.end();
   unacknowledged_bytes_.store(log_.bytes(), std::memory_order_relaxed);
+  if (state_ == State::kDialling) return true;
   const Call call = call_;
   lock.unlock();
   if (call->Write(message, /*write_through=*/false)) return true;
   lock.lock();
   NoteEndOf(call);
-  return AwaitConnection(lock);  // By then the message has been sent again.
+  AwaitConnection(lock, /*to_write=*/true);  // Resuming sends the message again.
+  return state_ != State::kEnded;
 }
 
 bool ResumableStream::Read(grpc::ByteBuffer& bytes) {
   if (!is_resumable()) return call_->Read(bytes);
   std::unique_lock lock(mutex_);
   while (true) {
-    changed_.wait(lock, [this] { return state_ != State::kDialling; });
-    if (state_ == State::kEnded) return false;
+    AwaitConnection(lock, /*to_write=*/false);
+    if (call_ == nullptr) return false;
     const Call call = call_;
     lock.unlock();
     const bool ok = call->Read(bytes);
@@ -156,9 +179,27 @@ bool ResumableStream::Read(grpc::ByteBuffer& bytes) {
   return true;
 }
 
-bool ResumableStream::AwaitConnection(std::unique_lock<std::mutex>& lock) {
-  changed_.wait(lock, [this] { return state_ == State::kConnected || state_ == State::kEnded; });
-  return state_ == State::kConnected;
+void ResumableStream::AwaitConnection(std::unique_lock<std::mutex>& lock, bool to_write) {
+  while (state_ == State::kDialling ? !CheckOverdue() : to_write && state_ == State::kResending) {
+    if (overdue_at_) {
+      changed_.wait_until(lock, Clock::time_point(*overdue_at_));
+    } else {
+      changed_.wait(lock);
+    }
+  }
+}
+
+bool ResumableStream::CheckOverdue() {
+  if (!overdue_at_ || Clock::now() < *overdue_at_) return false;
+  is_overdue_ = true;
+  life_->set_overdue(true);
+  return true;
+}
+
+void ResumableStream::EndDelay() {
+  overdue_at_.reset();
+  is_overdue_ = false;
+  life_->set_overdue(false);
 }
 
 void ResumableStream::NoteEndOf(const Call& call) {
@@ -172,15 +213,19 @@ void ResumableStream::NoteEndOf(const Call& call) {
     }
   }
   call_ = nullptr;
+  channel_ = nullptr;
   state_ = State::kDialling;
 }
 
 void ResumableStream::End(const Status& ending) {
   if (state_ == State::kEnded) return;
   if (call_ != nullptr) call_->Cancel();
+  if (asking_ != nullptr) asking_->Cancel();
   call_ = nullptr;
+  channel_ = nullptr;
   state_ = State::kEnded;
   ending_ = ending;
+  EndDelay();
   life_ = nullptr;
   log_.DropBefore(log_.end());
   changed_.notify_all();
@@ -192,9 +237,9 @@ void ResumableStream::Resume(Call call) {
     while (!is_resumed) {
       Status cut = call->Finish();
       if (!MayBeCut(cut)) return cut;
-      uint64_t worker_received = 0;
-      EAGERD_ASSIGN_OR_RETURN(call, Redial(cut, worker_received));
-      is_resumed = Resend(call, worker_received);
+      EAGERD_ASSIGN_OR_RETURN(const Resumption resumption, Redial(cut));
+      call = resumption.call;
+      is_resumed = Resend(resumption);
     }
     return OkStatus();
   });
@@ -203,58 +248,116 @@ void ResumableStream::Resume(Call call) {
   End(ending);
 }
 
-StatusOr<ResumableStream::Call> ResumableStream::Redial(const Status& cut,
-                                                        uint64_t& worker_received) {
-  const absl::Duration silence = absl::Milliseconds(kPingIntervalMs + kPingTimeoutMs);
-  const absl::Time deadline =
-      absl::Now() + (FollowsSilence(cut) ? std::max(timeout_ - silence, kLastChance) : timeout_);
-  std::shared_ptr<grpc::Channel> channel = dial_();
-  do {
-    if (const std::lock_guard lock(mutex_); state_ == State::kEnded) return cut;
-    if (channel->WaitForConnected(absl::ToChronoTime(absl::Now() + kDiallingPause))) {
-      StatusOr<Call> call = AskToResume(channel, worker_received);
-      if (absl::IsNotFound(call.status())) return Unavailable(call.status().message());
-      if (absl::IsUnimplemented(call.status()))
-        return Unavailable("another server has its address");
-      if (call.ok() || !MayBeCut(call.status())) return call;
-      absl::SleepFor(kDiallingPause);
-      channel = dial_();
-    } else if (worker_.HasEnded()) {
-      return Unavailable("its process has ended: ", cut.message());
+StatusOr<ResumableStream::Resumption> ResumableStream::Redial(const Status& cut) {
+  const Clock::time_point deadline = StartTimeouts(cut);
+  for (auto pause = kShortestPause;; pause = std::min(2 * pause, kLongestPause)) {
+    if (const std::shared_ptr<grpc::Channel> channel = Dial(deadline)) {
+      StatusOr<Resumption> resumption = AskToResume(channel);
+      const Status& refusal = resumption.status();
+      if (absl::IsNotFound(refusal)) return Unavailable(refusal.message());
+      if (absl::IsUnimplemented(refusal)) return Unavailable("another server has its address");
+      if (!MayBeCut(refusal)) return resumption;
     }
-  } while (absl::Now() < deadline);
-  return Unavailable(cut.message(), ", and it stayed out of reach for ",
-                     absl::FormatDuration(timeout_), " (EAGERD_RESUME_TIMEOUT)");
+    if (worker_.HasEnded()) return Unavailable("its process has ended: ", cut.message());
+    if (Clock::now() >= deadline) {
+      return Unavailable(cut.message(), ", and it stayed out of reach for ",
+                         absl::FormatDuration(timeouts_.session), " (", timeouts_.session_setting,
+                         ")");
+    }
+    if (!PauseAfterDial(pause)) return cut;
+  }
 }
 
-StatusOr<ResumableStream::Call> ResumableStream::AskToResume(
-    const std::shared_ptr<grpc::Channel>& channel, uint64_t& worker_received) {
+ResumableStream::Clock::time_point ResumableStream::StartTimeouts(const Status& cut) {
+  const Clock::time_point now = Clock::now();
+  Clock::duration patience = absl::ToChronoNanoseconds(timeouts_.call);
+  if (FollowsSilence(cut)) {
+    const std::chrono::milliseconds silence(kPingIntervalMs + kPingTimeoutMs);
+    patience = std::max<Clock::duration>(patience - silence, kLastChance);
+  }
+  if (timeouts_.call == timeouts_.session) return now + patience;
+  const std::lock_guard lock(mutex_);
+  if (state_ != State::kEnded) overdue_at_ = now + patience;
+  delay_ = Unavailable(cut.message(), ", and it has been out of reach for ",
+                       absl::FormatDuration(timeouts_.call),
+                       " (EAGERD_RECONNECT_TIMEOUT). The session goes on if it is back within ",
+                       absl::FormatDuration(timeouts_.session), " of the cut");
+  changed_.notify_all();
+  return now + std::max<Clock::duration>(patience, absl::ToChronoNanoseconds(timeouts_.session));
+}
+
+std::shared_ptr<grpc::Channel> ResumableStream::Dial(Clock::time_point deadline) {
+  {
+    const std::lock_guard lock(mutex_);
+    ++dials_begun_;
+  }
+  const Clock::time_point start = Clock::now();
+  std::shared_ptr<grpc::Channel> channel = dial_();
+  while (true) {
+    const grpc_connectivity_state state = channel->GetState(/*try_to_connect=*/true);
+    if (state == GRPC_CHANNEL_READY) return channel;
+    if (state == GRPC_CHANNEL_TRANSIENT_FAILURE || worker_.HasEnded()) return nullptr;
+    {
+      const std::lock_guard lock(mutex_);
+      CheckOverdue();
+      // TCP repeats an unanswered attempt ever more slowly, so for a caller a new one is better.
+      const bool is_stale = dials_wanted_ > dials_begun_ && Clock::now() - start > kLastChance;
+      if (state_ == State::kEnded || is_stale || Clock::now() >= deadline) return nullptr;
+    }
+    channel->WaitForStateChange(state, std::chrono::system_clock::now() + kShortestPause);
+  }
+}
+
+bool ResumableStream::PauseAfterDial(Clock::duration pause) {
+  std::unique_lock lock(mutex_);
+  dials_failed_ = dials_begun_;
+  CheckOverdue();
+  changed_.notify_all();
+  const auto has_ended = [this] { return state_ == State::kEnded; };
+  changed_.wait_for(lock, kShortestPause, has_ended);
+  changed_.wait_for(lock, pause - kShortestPause,
+                    [&] { return has_ended() || dials_wanted_ > dials_begun_; });
+  return !has_ended();
+}
+
+StatusOr<ResumableStream::Resumption> ResumableStream::AskToResume(
+    const std::shared_ptr<grpc::Channel>& channel) {
   v1::Request request;
   request.set_received(received_);
   request.mutable_resume()->set_secret(secret_);
   request.mutable_resume()->set_attempt(++attempts_);
-  Call call = std::make_shared<ClientStream>(channel, kResumeMethod);
+  const Call call = std::make_shared<ClientStream>(channel, kResumeMethod);
+  std::unique_lock lock(mutex_);
+  if (state_ == State::kEnded) return Cancelled("the stream has ended");
+  for (const uint64_t token : life_->cancelled())
+    request.mutable_resume()->add_cancel_tokens(token);
+  asking_ = call;
+  lock.unlock();
   call->Send(request).IgnoreError();  // Finish tells why.
   v1::Response response;
-  if (Status answered = call->Receive(response); !answered.ok()) {
-    if (!absl::IsUnavailable(answered)) return answered;
-    const Status refusal = call->Finish();
-    return refusal.ok() ? answered : refusal;
+  Status answered = call->Receive(response);
+  if (absl::IsUnavailable(answered)) {
+    if (Status refusal = call->Finish(); !refusal.ok()) answered = std::move(refusal);
   }
-  worker_received = response.reply().received();
-  const std::lock_guard lock(mutex_);
-  if (log_.CanResumeAfter(worker_received)) return call;
+  lock.lock();
+  asking_ = nullptr;
+  EAGERD_RETURN_IF_ERROR(answered);
+  const uint64_t worker_received = response.reply().received();
+  if (log_.CanResumeAfter(worker_received)) return Resumption{channel, call, worker_received};
   return absl::DataLossError(Cat("it claims to have ", worker_received, " messages, of ",
                                  log_.end(), " sent and ", log_.begin(), " acknowledged"));
 }
 
-bool ResumableStream::Resend(const Call& call, uint64_t worker_received) {
+bool ResumableStream::Resend(const Resumption& resumption) {
+  const Call& call = resumption.call;
   std::unique_lock lock(mutex_);
   if (state_ == State::kEnded) return true;
   std::vector<grpc::ByteBuffer> missing;  // A reply may empty the log meanwhile.
-  for (uint64_t number = std::max(worker_received, log_.begin()); number < log_.end(); ++number)
-    missing.push_back(log_.At(number));
+  const uint64_t first = std::max(resumption.worker_received, log_.begin());
+  for (uint64_t number = first; number < log_.end(); ++number) missing.push_back(log_.At(number));
   call_ = call;
+  channel_ = resumption.channel;
+  EndDelay();
   state_ = State::kResending;
   changed_.notify_all();
   lock.unlock();

@@ -10,6 +10,11 @@ constexpr uint64_t kReservedCalls = 256;
 // Strangers must not be able to fill the log.
 constexpr std::chrono::seconds kQuietAfterRefusal(1);
 
+bool IsUrgent(const std::string& method) {
+  return method == kCancelMethod || method == kCloseContextMethod || method == kResumeMethod ||
+         method == kHeartbeatMethod || method == kKeepAliveMethod || method == kReportExitMethod;
+}
+
 }  // namespace
 
 Admission::Admission(const Access& access, Accounts& accounts)
@@ -41,8 +46,7 @@ Status Admission::TryAdmit(ServerCall& call) {
     pass.queued_bytes = QuotaShare(&pass.account->quota(Limited::kQueuedBytes));
   }
   if (Status refusal = pass.thread.Set(1); !refusal.ok()) {
-    if (method != kCancelMethod && method != kCloseContextMethod && method != kResumeMethod)
-      return refusal;
+    if (!IsUrgent(method)) return refusal;
     pass.thread = QuotaShare(&urgent_calls_);
     if (!pass.thread.Set(1).ok()) return refusal;
   }

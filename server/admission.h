@@ -25,8 +25,8 @@ class Admission {
 
   const Access& access_;
   Accounts& accounts_;
-  // Calls that need no credentials, and those that end or resume other work, must get through to a
-  // full worker. So each kind has a few threads of its own.
+  // Calls that need no credentials, and those that end, resume or keep other work, must get through
+  // to a full worker. So each kind has a few threads of its own.
   Quota health_calls_;
   Quota urgent_calls_;
   Quota no_large_requests_;

@@ -18,20 +18,6 @@ Status BelongsToSession(uint64_t id) {
 
 }  // namespace
 
-ContextTable::Visit::Visit(Visit&& other) noexcept
-    : table_(std::exchange(other.table_, nullptr)),
-      activity_(std::move(other.activity_)),
-      contexts_(std::move(other.contexts_)),
-      view_(other.view_),
-      is_joined_(other.is_joined_) {}
-
-ContextTable::Visit::~Visit() {
-  if (table_ == nullptr) return;
-  const std::lock_guard lock(table_->mutex_);
-  --activity_->visits;
-  activity_->last_visit = Clock::now();
-}
-
 Status ContextTable::Visit::Synchronize() const {
   Status status;
   for (const auto& context : contexts_) status.Update(context->session().Synchronize());
@@ -57,10 +43,13 @@ StatusOr<ContextTable::Visit> ContextTable::Find(const std::string& identity, ui
   visit.contexts_ = found->second.contexts;
   visit.view_ = found->second.view;
   visit.is_joined_ = found->second.is_joined;
-  visit.activity_ = found->second.activity;
-  visit.table_ = this;
-  ++visit.activity_->visits;
+  found->second.last_visit = Clock::now();
   return visit;
+}
+
+Status ContextTable::CheckExists(const std::string& identity, uint64_t id) {
+  const std::lock_guard lock(mutex_);
+  return entries_.contains({identity, id}) ? OkStatus() : UnknownContext(id);
 }
 
 Status ContextTable::Create(uint64_t id, uint64_t view, std::shared_ptr<Context> context,
@@ -99,7 +88,7 @@ Status ContextTable::Update(const std::string& identity, uint64_t id, uint64_t v
   }
   EAGERD_RETURN_IF_ERROR(change(*entry.contexts.front()));
   entry.view = view;
-  entry.activity->last_visit = Clock::now();
+  entry.last_visit = Clock::now();
   return OkStatus();
 }
 
@@ -109,6 +98,15 @@ void ContextTable::Close(const std::string& identity, uint64_t id, uint64_t view
   const auto found = entries_.find({identity, id});
   if (found == entries_.end() || found->second.is_joined || view < found->second.view) return;
   End(found, "was closed", ended);
+}
+
+void ContextTable::CloseAllOf(const std::string& identity, std::string_view why) {
+  Contexts ended;
+  const std::lock_guard lock(mutex_);
+  for (auto entry = entries_.lower_bound({identity, 0});
+       entry != entries_.end() && entry->first.first == identity;) {
+    entry = entry->second.is_joined ? std::next(entry) : End(entry, why, ended);
+  }
 }
 
 Status ContextTable::Join(uint64_t id, uint64_t view, std::shared_ptr<Context> context) {
@@ -153,11 +151,8 @@ void ContextTable::EndIdleContexts() {
     Contexts ended;
     for (auto entry = entries_.begin(); entry != entries_.end();) {
       const Clock::duration keep_alive = entry->second.keep_alive;
-      const Visit::Activity& activity = *entry->second.activity;
       const Clock::time_point due =
-          keep_alive == Clock::duration::zero()
-              ? next
-              : (activity.visits > 0 ? now : activity.last_visit) + keep_alive;
+          keep_alive == Clock::duration::zero() ? next : entry->second.last_visit + keep_alive;
       if (due > now) next = std::min(next, due);
       entry = due > now ? std::next(entry) : End(entry, "has expired", ended);
     }

@@ -23,12 +23,9 @@ class ContextTable {
   using Clock = std::chrono::steady_clock;
   using Contexts = absl::InlinedVector<std::shared_ptr<Context>, 1>;
 
-  // While a request has one, the context does not expire.
+  // What a request works on.
   class Visit {
    public:
-    Visit(Visit&& other) noexcept;
-    ~Visit();
-
     // At least one.
     const Contexts& contexts() const { return contexts_; }
     uint64_t view() const { return view_; }
@@ -38,14 +35,8 @@ class ContextTable {
 
    private:
     friend class ContextTable;
-    struct Activity {
-      int visits = 0;
-      Clock::time_point last_visit = Clock::now();
-    };
     Visit() = default;
 
-    ContextTable* table_ = nullptr;
-    std::shared_ptr<Activity> activity_;  // Guarded by the table's mutex.
     Contexts contexts_;
     uint64_t view_ = 0;
     bool is_joined_ = false;
@@ -54,8 +45,11 @@ class ContextTable {
   ContextTable();
   ~ContextTable();
 
-  // Fails with ABORTED, which a stock client takes for a restart.
+  // Fails with ABORTED, which a stock client takes for a restart. It starts the keep-alive time
+  // anew. That runs during ops too, since a client sends KeepAlive from a thread of its own.
   StatusOr<Visit> Find(const std::string& identity, uint64_t id);
+  // Fails as Find does. It is for peers, which must not keep a context alive for its client.
+  Status CheckExists(const std::string& identity, uint64_t id);
 
   // Replaces a context of that id, unless its view is newer. A `keep_alive` of zero means for ever.
   Status Create(uint64_t id, uint64_t view, std::shared_ptr<Context> context,
@@ -65,6 +59,8 @@ class ContextTable {
                 absl::FunctionRef<Status(Context&)> change);
   // Does nothing if `view` is out of date, since the context has then been made anew.
   void Close(const std::string& identity, uint64_t id, uint64_t view);
+  // Ends those that Create made for it.
+  void CloseAllOf(const std::string& identity, std::string_view why);
 
   // Takes the place of any session that has the same task.
   Status Join(uint64_t id, uint64_t view, std::shared_ptr<Context> context);
@@ -77,7 +73,7 @@ class ContextTable {
     uint64_t view = 0;
     bool is_joined = false;
     Clock::duration keep_alive = {};
-    std::shared_ptr<Visit::Activity> activity = std::make_shared<Visit::Activity>();
+    Clock::time_point last_visit = Clock::now();
   };
   using Entries = std::map<std::pair<std::string, uint64_t>, Entry>;  // By identity and id.
 

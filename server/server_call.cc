@@ -75,6 +75,13 @@ void ServerCall::Cancel(const Status& reason) {
                                Shorten(reason.message()).c_str(), nullptr);
 }
 
+void ServerCall::Revoke(const Status& reason) {
+  was_revoked_ = true;
+  if (!absl::IsUnavailable(reason)) return Cancel(reason);
+  grpc_call_cancel_with_status(context_.c_call(), GRPC_STATUS_UNAVAILABLE,
+                               Shorten(reason.message()).c_str(), nullptr);
+}
+
 void ServerCall::Refuse(const Status& status) {
   Cancel(status);
   queue_.Await(ended_);
@@ -99,7 +106,9 @@ void ServerCall::Finish(const Status& status) {
 
 template <typename Transfer>
 bool ServerCall::WaitForClient(std::atomic<Clock::time_point>& since, Transfer transfer) {
-  since.store(Clock::now(), std::memory_order_relaxed);
+  const Clock::time_point now = Clock::now();
+  since.store(now, std::memory_order_relaxed);
+  last_wait_.store(now, std::memory_order_relaxed);
   const bool ok = transfer();
   since.store(Clock::time_point::max(), std::memory_order_relaxed);
   poller_.NoteActivity();

@@ -65,7 +65,8 @@ class ServerCall final : public MessageStream {
   // The same, but tells the client why.
   void Cancel(const Status& reason);
   bool was_cancelled_here() const { return was_cancelled_here_; }
-  // Ends the call with `reason`, since its credentials are no longer good.
+  // Ends the call with `reason`, since its credentials are no longer good. With UNAVAILABLE that
+  // counts as a cut, after which a session may be resumed under other ones.
   void Revoke(const Status& reason);
   bool was_revoked() const { return was_revoked_; }
   // When it last began to wait for its client.

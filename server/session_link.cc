@@ -10,14 +10,17 @@ constexpr size_t kMaxLogBytes = size_t{64} << 20;
 // Only a session whose connection is cut looks.
 constexpr std::chrono::milliseconds kLookPeriod(50);
 
+// For a client whose token has been removed to come back with another.
+constexpr std::chrono::seconds kLongestWaitAfterRevoking(20);
+
 Status Replaced() { return Unavailable("a newer call has resumed the session"); }
 
 }  // namespace
 
 Status SessionLink::NoSuchSession() {
   return Aborted(
-      "it has ended the session, as it does when the keep-alive time runs out, or a cut "
-      "connection is not resumed within EAGERD_RESUME_TIMEOUT");
+      "it has ended the session, as it does when the keep-alive time runs out, a cut connection is "
+      "not resumed in time, or the session's token is removed");
 }
 
 void SessionLink::AllowResuming(Clock::duration timeout, LocalProcess client) {
@@ -66,6 +69,17 @@ Status SessionLink::Resume(ServerCall& call, const v1::Request& request) {
   changed_.notify_all();
   changed_.wait(lock, [&] { return loan.last_word.has_value(); });
   return *loan.last_word;
+}
+
+bool SessionLink::is_cut() {
+  const std::lock_guard lock(mutex_);
+  return cut_at_.has_value();
+}
+
+void SessionLink::NoteClientExit() {
+  const std::lock_guard lock(mutex_);
+  client_has_exited_ = true;
+  changed_.notify_all();
 }
 
 bool SessionLink::Write(const grpc::ByteBuffer& bytes, bool write_through) {
@@ -127,9 +141,12 @@ bool SessionLink::IsLost(const ServerCall& newest) {
   if (!loss_.ok()) return true;
   const Clock::time_point now = Clock::now();
   if (!cut_at_) cut_at_ = next_look_at_client_ = now;
-  if (is_stopping_ || newest.was_cancelled_here()) {
+  const Clock::duration timeout =
+      newest.was_revoked() ? std::min<Clock::duration>(timeout_, kLongestWaitAfterRevoking)
+                           : timeout_;
+  if (is_stopping_ || client_has_exited_ || newest.was_cancelled_here()) {
     loss_ = NoSuchSession();
-  } else if (now >= *cut_at_ + timeout_) {
+  } else if (now >= *cut_at_ + timeout) {
     spdlog::warn("{} was cut off and has not come back; ending its session", newest.peer());
     loss_ = NoSuchSession();
   } else if (now >= next_look_at_client_) {

@@ -47,6 +47,11 @@ class SessionLink final : public MessageStream {
   // call's last word when the session has done with it.
   Status Resume(ServerCall& call, const v1::Request& request);
 
+  // These two are thread-safe.
+  bool is_cut();
+  // The client's process has ended or is about to, so a cut is not worth a wait.
+  void NoteClientExit();
+
   // The answer to a client that is too late, or has no right to the session.
   static Status NoSuchSession();
 
@@ -92,6 +97,7 @@ class SessionLink final : public MessageStream {
   uint64_t last_attempt_ = 0;
   std::optional<Clock::time_point> cut_at_;
   Clock::time_point next_look_at_client_;
+  bool client_has_exited_ = false;
   Status loss_;
 };
 

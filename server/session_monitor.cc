@@ -19,10 +19,17 @@ SessionMonitor::Lease::~Lease() {
   monitor_.leases_.erase(this);
 }
 
-void SessionMonitor::Lease::SetDuration(std::chrono::seconds duration) {
+void SessionMonitor::Lease::SetDuration(Clock::duration duration,
+                                        std::shared_ptr<const Pulse> pulse) {
   const std::lock_guard lock(monitor_.mutex_);
   duration_ = duration;
+  pulse_ = std::move(pulse);
   monitor_.changed_.notify_one();
+}
+
+SessionMonitor::Clock::time_point SessionMonitor::Lease::Start(Clock::time_point now) const {
+  if (pulse_ == nullptr) return std::min(now, call_.waiting_since());
+  return std::max(pulse_->load(), call_.last_wait());
 }
 
 SessionMonitor::SessionMonitor() : thread_([this] { Watch(); }) {}
@@ -43,7 +50,7 @@ void SessionMonitor::Watch() {
     Clock::time_point next = now + std::chrono::hours(24);
     for (Lease* lease : leases_) {
       if (lease->duration_.count() == 0) continue;
-      const Clock::time_point due = std::min(now, lease->call_.waiting_since()) + lease->duration_;
+      const Clock::time_point due = lease->Start(now) + lease->duration_;
       if (due <= now) {
         lease->duration_ = {};
         spdlog::warn("{} has been silent past its keep-alive; ending its session",

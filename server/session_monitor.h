@@ -1,8 +1,10 @@
 // Ends the sessions whose clients have gone quiet.
 #pragma once
 
+#include <atomic>
 #include <chrono>
 #include <condition_variable>
+#include <memory>
 #include <mutex>
 #include <set>
 #include <thread>
@@ -16,7 +18,10 @@ class SessionMonitor {
  public:
   using Clock = std::chrono::steady_clock;
 
-  // One session's keep-alive. Only time spent waiting for the client counts against it.
+  // When a session's client last sent a heartbeat.
+  using Pulse = std::atomic<Clock::time_point>;
+
+  // One session's keep-alive.
   class Lease {
    public:
     // The call is cancelled when the lease runs out.
@@ -24,14 +29,18 @@ class SessionMonitor {
     Lease(const Lease&) = delete;
     ~Lease();
 
-    // Zero means never.
-    void SetDuration(std::chrono::seconds duration);
+    // Zero means never. Without a `pulse`, only time spent waiting for the client counts.
+    void SetDuration(Clock::duration duration, std::shared_ptr<const Pulse> pulse = nullptr);
 
    private:
     friend class SessionMonitor;
 
+    // Since when its time has been running.
+    Clock::time_point Start(Clock::time_point now) const;
+
     SessionMonitor& monitor_;
-    std::chrono::seconds duration_;  // Guarded by the monitor's mutex.
+    Clock::duration duration_;  // These two are guarded by the monitor's mutex.
+    std::shared_ptr<const Pulse> pulse_;
     ServerCall& call_;
   };
 

@@ -87,13 +87,8 @@ bool MayJoinWindow(const v1::Command& command) {
 class SessionServer {
  public:
   SessionServer(Worker& worker, ContextTable& contexts, SegmentInbox& inbox, ServerCall& call,
-                SessionMonitor::Lease& lease, ResumeTable::Seat& seat)
-      : worker_(worker),
-        contexts_(contexts),
-        inbox_(inbox),
-        call_(call),
-        lease_(lease),
-        seat_(seat) {}
+                ResumeTable::Seat& seat)
+      : worker_(worker), contexts_(contexts), inbox_(inbox), call_(call), seat_(seat) {}
 
   ~SessionServer() {
     if (context_ == nullptr) return;
@@ -208,7 +203,6 @@ class SessionServer {
     cancellation_.emplace(&session_->lifetime(), link_.CancellationProbe());
     ops_.emplace(*session_, context_->statistics(), *cancellation_,
                  [this](const Status& failure) { context_->NoteFailure(failure); });
-    lease_.SetDuration(std::chrono::seconds(open.keep_alive_secs()));
     context_->LogOpening(call_.peer());
     worker_.sessions().Add(context_, {SessionRegistry::Protocol::kEagerd, call_.peer()});
     std::unique_ptr<SharedSegment> segment = inbox_.Claim(open.segment_token());
@@ -352,7 +346,6 @@ class SessionServer {
   ContextTable& contexts_;
   SegmentInbox& inbox_;
   const ServerCall& call_;  // The first. Messages go through link_.
-  SessionMonitor::Lease& lease_;
   ResumeTable::Seat& seat_;
   SessionLink& link_ = seat_.link();
   std::shared_ptr<Context> context_;
@@ -366,8 +359,8 @@ class SessionServer {
 
 Status ServeSession(Worker& worker, ContextTable& contexts, SegmentInbox& inbox,
                     ResumeTable& resumable, ServerCall& call, SessionMonitor::Lease& lease) {
-  ResumeTable::Seat seat(resumable, call);
-  Status ending = SessionServer(worker, contexts, inbox, call, lease, seat).Serve();
+  ResumeTable::Seat seat(resumable, call, lease);
+  Status ending = SessionServer(worker, contexts, inbox, call, seat).Serve();
   seat.set_ending(ending);
   if (ending.ok() || absl::IsUnavailable(ending)) return OkStatus();
   spdlog::warn("the session of {} broke the protocol: {}", call.peer(), ToStd(ending.message()));

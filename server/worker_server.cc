@@ -96,6 +96,10 @@ Status WorkerServer::Dispatch(ServerCall& call) {
   if (method == kDescribeMethod) return Describe(call);
   if (method == kCancelMethod) return Cancel(call);
   if (method == kResumeMethod) return Resume(call);
+  if (method == kHeartbeatMethod || method == kReportExitMethod) {
+    const SessionMonitor::Lease lease(monitor_, call, kOpenTimeout);
+    return method == kHeartbeatMethod ? resumable_.Heartbeat(call) : resumable_.ReportExit(call);
+  }
   if (const MonitoringMethod serve = FindMonitoringMethod(method)) {
     const SessionMonitor::Lease lease(monitor_, call, kOpenTimeout);
     return serve(worker_, call);

@@ -57,7 +57,7 @@ Status WorkerService::Transfer(ServerCall& call) {
   EAGERD_RETURN_IF_ERROR(call.ReceiveOnly(request));
   // A context that has ended sends nothing more, and it may end just as the wait begins.
   const Cancellation context(
-      nullptr, [&] { return contexts_.Find(call.identity(), request.context_id()).status(); });
+      nullptr, [&] { return contexts_.CheckExists(call.identity(), request.context_id()); });
   EAGERD_RETURN_IF_ERROR(context.Check());
   return SendToPeer(
       call,

@@ -1,9 +1,11 @@
 #include "wire/local_process.h"
 
 #include <fcntl.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include <array>
+#include <csignal>
 #include <vector>
 
 #include "absl/strings/ascii.h"
@@ -29,16 +31,31 @@ StatusOr<std::string> ReadProcFile(const std::string& path) {
   return is_gone ? NotFound(path) : Unavailable(path);
 }
 
+StatusOr<std::string> BootId() {
+  EAGERD_ASSIGN_OR_RETURN(const std::string id, ReadProcFile("/proc/sys/kernel/random/boot_id"));
+  return std::string(absl::StripAsciiWhitespace(id));
+}
+
+std::string OwnPlace() {
+  const StatusOr<std::string> boot = BootId();
+  struct stat space = {};
+  return boot.ok() && stat("/proc/self/ns/pid", &space) == 0 ? Cat(*boot, " ", space.st_ino) : "";
+}
+
+bool IsInOwnPlace(const v1::Process& process) {
+  return process.id() > 0 && !process.place().empty() && process.place() == OwnPlace();
+}
+
 // Fails with NOT_FOUND if no such process runs.
 StatusOr<std::string> BirthOf(int pid) {
-  EAGERD_ASSIGN_OR_RETURN(const std::string boot, ReadProcFile("/proc/sys/kernel/random/boot_id"));
+  EAGERD_ASSIGN_OR_RETURN(const std::string boot, BootId());
   EAGERD_ASSIGN_OR_RETURN(const std::string stat, ReadProcFile(Cat("/proc/", pid, "/stat")));
   const std::vector<std::string> fields =
       absl::StrSplit(stat.substr(stat.rfind(')') + 1), ' ', absl::SkipEmpty());
   if (fields.size() <= kStartTimeField) return Unavailable("/proc has an unknown format");
   // A process whose first thread alone has ended shows as a zombie too.
   if (fields[kStateField] == "Z" && fields[kThreadsField] == "1") return NotFound("a zombie");
-  return Cat(absl::StripAsciiWhitespace(boot), " ", fields[kStartTimeField]);
+  return Cat(boot, " ", fields[kStartTimeField]);
 }
 
 }  // namespace
@@ -48,17 +65,29 @@ v1::Process LocalProcess::DescribeSelf() {
   if (const StatusOr<std::string> birth = BirthOf(getpid()); birth.ok()) {
     self.set_id(getpid());
     self.set_birth(*birth);
+    self.set_place(OwnPlace());
   }
   return self;
 }
 
+bool LocalProcess::IsGone(const v1::Process& process) {
+  // Unlike /proc, this cannot be made to hide other users' processes.
+  return IsInOwnPlace(process) && kill(process.id(), 0) != 0 && errno == ESRCH;
+}
+
 LocalProcess::LocalProcess(const v1::Process& process) {
   const StatusOr<std::string> birth = BirthOf(process.id());
-  if (birth.ok() && *birth == process.birth()) process_ = process;
+  if (birth.ok() && *birth == process.birth()) {
+    process_.set_id(process.id());
+    process_.set_birth(process.birth());
+  } else if (IsInOwnPlace(process)) {
+    process_.set_id(process.id());
+    process_.set_place(process.place());
+  }
 }
 
 bool LocalProcess::HasEnded() const {
-  if (process_.id() == 0) return false;
+  if (process_.birth().empty()) return IsGone(process_);
   const StatusOr<std::string> birth = BirthOf(process_.id());
   return birth.ok() ? *birth != process_.birth() : absl::IsNotFound(birth.status());
 }

@@ -18,12 +18,11 @@ class LocalProcess {
   LocalProcess() = default;
   explicit LocalProcess(const v1::Process& process);
 
-  bool is_visible() const { return process_.id() != 0; }
   // Always false for one that could not be seen: on another host, or in another container.
   bool HasEnded() const;
 
  private:
-  v1::Process process_;
+  v1::Process process_;  // With its birth if /proc shows it, and otherwise with its place.
 };
 
 }  // namespace eagerd
