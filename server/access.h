@@ -39,6 +39,8 @@ class Access {
   std::shared_ptr<grpc::ServerCredentials> ListenerCredentials() const;
   // Fails with UNAUTHENTICATED or PERMISSION_DENIED. No error quotes what the call carries.
   StatusOr<Caller> Identify(const grpc::ServerContext& call) const;
+  // Null without --token-file.
+  TokenTable* tokens() const { return tokens_.get(); }
   // For calls in a context of `identity`. Fails if the worker may not dial the peer.
   StatusOr<Credentials> ForPeer(const std::string& identity, const Address& peer) const;
 

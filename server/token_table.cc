@@ -45,6 +45,14 @@ std::optional<std::string> TokenTable::Find(absl::FunctionRef<bool(const std::st
   return std::nullopt;
 }
 
+TokenSummary TokenTable::Summarise() {
+  const std::lock_guard lock(mutex_);
+  Refresh();
+  TokenSummary summary = {.version = version_};
+  for (const Entry& entry : entries_) summary.names.insert(entry.named.name);
+  return summary;
+}
+
 std::optional<TokenTable::Digest> TokenTable::DigestOf(std::string_view token) {
   static_assert(sizeof(Digest) == SHA256_DIGEST_LENGTH);
   Digest digest;
@@ -65,6 +73,7 @@ Status TokenTable::Adopt(const StatusOr<std::string>& text) {
     entries.push_back({named, *digest});
   }
   entries_ = std::move(entries);
+  ++version_;
   const auto is_short = [](const NamedToken& each) {
     return each.token.size() < kShortestSafeToken;
   };

@@ -5,6 +5,7 @@
 #include <memory>
 #include <mutex>
 #include <optional>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -13,8 +14,13 @@
 
 namespace eagerd {
 
-// It reads its file at each use, which costs little beside a call and needs no timer. A change that
-// makes the file unusable is logged, and leaves the old tokens in force. Thread-safe.
+struct TokenSummary {
+  uint64_t version = 0;  // Rises from 1 with each change.
+  std::set<std::string> names;
+};
+
+// It reads its file at each use, which costs little beside a call. A change that makes the file
+// unusable is logged, and leaves the old tokens in force. Thread-safe.
 class TokenTable {
  public:
   static StatusOr<std::unique_ptr<TokenTable>> Open(std::string path);
@@ -24,6 +30,7 @@ class TokenTable {
   std::optional<std::string> NameOf(std::string_view token);
   // The first token whose name `is_wanted`.
   std::optional<std::string> Find(absl::FunctionRef<bool(const std::string&)> is_wanted);
+  TokenSummary Summarise();
 
  private:
   using Digest = std::array<unsigned char, 32>;
@@ -43,6 +50,7 @@ class TokenTable {
   std::mutex mutex_;
   StatusOr<std::string> last_read_;
   std::vector<Entry> entries_;
+  uint64_t version_ = 0;
 };
 
 }  // namespace eagerd

@@ -70,6 +70,7 @@ void WorkerServer::Serve(ServerCall& call) {
   const auto start = ServerCall::Clock::now();
   Status status;
   try {
+    const TokenWatch::Guard watched(token_watch_, call);
     status = Dispatch(call);
   } catch (const std::exception& exception) {
     spdlog::error("a call from {} failed: {}", call.peer(), exception.what());

@@ -12,6 +12,7 @@
 #include "server/resume_table.h"
 #include "server/segment_inbox.h"
 #include "server/session_monitor.h"
+#include "server/token_watch.h"
 #include "server/worker_service.h"
 
 namespace eagerd {
@@ -43,6 +44,7 @@ class WorkerServer {
   Admission admission_{access_, worker_.accounts()};
   SessionMonitor monitor_;
   ContextTable contexts_;
+  TokenWatch token_watch_{access_, worker_.sessions(), contexts_};
   SegmentInbox inbox_;
   ResumeTable resumable_;
   EagerService eager_service_{worker_, contexts_};

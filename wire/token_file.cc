@@ -4,6 +4,7 @@
 #include <map>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/str_replace.h"
 #include "absl/strings/str_split.h"
 
 namespace eagerd {
@@ -13,8 +14,7 @@ namespace {
 constexpr size_t kLongestWord = 2048;
 
 std::vector<std::string> WordsBeforeComment(absl::string_view line) {
-  std::vector<std::string> words =
-      absl::StrSplit(line, absl::ByAnyChar(" \t\r"), absl::SkipEmpty());
+  std::vector<std::string> words = absl::StrSplit(line, absl::ByAnyChar(" \t"), absl::SkipEmpty());
   const auto begins_comment = [](const std::string& word) { return word.front() == '#'; };
   words.erase(std::ranges::find_if(words, begins_comment), words.end());
   return words;
@@ -36,7 +36,8 @@ StatusOr<std::vector<NamedToken>> ParseTokenFile(std::string_view text) {
   std::map<std::string, int> line_of_token;
   int number = 0;
   int unnamed_line = 0;
-  for (const absl::string_view line : absl::StrSplit(ToAbsl(text), '\n')) {
+  const std::string lines = absl::StrReplaceAll(ToAbsl(text), {{"\r\n", "\n"}, {"\r", "\n"}});
+  for (const absl::string_view line : absl::StrSplit(lines, '\n')) {
     ++number;
     const std::vector<std::string> words = WordsBeforeComment(line);
     if (words.empty()) continue;
