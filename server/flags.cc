@@ -196,6 +196,10 @@ void AddServeFlags(CLI::App& command, ServeOptions& options) {
       ->type_name("FOLDER")
       ->envname("EAGERD_DATA_DIR");
   command
+      .add_flag("--share-data-dir", options.worker.shares_data_directory,
+                "Give every identity all of --data-dir, and not a folder of its own in it")
+      ->envname("EAGERD_SHARE_DATA_DIR");
+  command
       .add_option("--weight-cache-limit", options.worker.weight_cache_limit,
                   "Host memory for weights that clients may load again (default: a quarter of "
                   "--cpu-memory-limit)")

@@ -7,6 +7,7 @@
 #include "runtime/kernels/builtin_kernels.h"
 #include "runtime/ops/op_def.h"
 #include "runtime/ops/registry.h"
+#include "server/identity_folder.h"
 #include "server/local_devices.h"
 #include "server/weight_cache.h"
 
@@ -53,6 +54,7 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
       options.cpu.threads > 0 ? options.cpu.threads : cpu::UsableProcessors(),
       options.weight_cache_limit, options.limits);
   worker->data_directory_ = *std::move(data_directory);
+  worker->shares_data_directory_ = options.shares_data_directory;
   worker->fuses_ = !options.no_fusion;
   return worker;
 }
@@ -89,7 +91,8 @@ SessionOptions Worker::NewSessionOptions(Account& account) {
   return {.devices = std::move(seen),
           .rendezvous = &account.rendezvous(),
           .spare_threads = &spare_threads_,
-          .data_directory = data_directory_,
+          .data_directory = shares_data_directory_ ? data_directory_
+                                                   : FolderOf(account.identity(), data_directory_),
           .fuses = fuses_,
           .handles = &account.quota(Limited::kHandles),
           .function_bytes = &account.quota(Limited::kFunctionBytes),

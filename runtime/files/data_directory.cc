@@ -74,22 +74,37 @@ class DataDirectory::Walk {
   int here() const { return steps_.back().folder.get(); }
 
   Status Outside() const {
-    return absl::PermissionDeniedError(Cat("'", shown_, "' leads outside the worker's --data-dir"));
+    const std::string& part = directory_.part_;
+    return absl::PermissionDeniedError(
+        Cat("'", shown_, "' leads outside ",
+            part.empty() ? "" : Cat("the caller's folder, ", part, ", in "),
+            "the worker's --data-dir"));
   }
   Status NotARegularFile() const { return FailedPrecondition(shown_, " is not a regular file"); }
 
   Status Run(bool makes_folders, bool ends_in_file) {
     EAGERD_RETURN_IF_ERROR(CheckPath(path_));
-    Descriptor root(fcntl(directory_.root_.get(), F_DUPFD_CLOEXEC, 0));
+    Descriptor root(fcntl(directory_.root_->get(), F_DUPFD_CLOEXEC, 0));
     if (!root.valid()) return SystemError(shown_);
     steps_.push_back({std::move(root)});
-    EAGERD_RETURN_IF_ERROR(GoAlong(path_));
+    const Names part = NamesIn(directory_.part_);
+    EAGERD_ASSIGN_OR_RETURN(const Names names, NamesBelow(part, path_));
+    // On this stretch, the operator's links may lead anywhere in the whole directory.
+    ahead_.assign(part.rbegin(), part.rend());
+    EAGERD_RETURN_IF_ERROR(GoOn(makes_folders, /*ends_in_file=*/false));
+    top_ = steps_.size();
+    top_names_ = part;
+    ahead_.assign(names.rbegin(), names.rend());
+    return GoOn(makes_folders, ends_in_file);
+  }
+
+  Status GoOn(bool makes_folders, bool ends_in_file) {
     while (!ahead_.empty()) {
       const std::string name = std::move(ahead_.back());
       ahead_.pop_back();
       if (name != "..") {
         EAGERD_RETURN_IF_ERROR(Enter(name, makes_folders, ends_in_file && ahead_.empty()));
-      } else if (steps_.size() == 1) {
+      } else if (steps_.size() == top_) {
         return Outside();
       } else {
         steps_.pop_back();
@@ -98,19 +113,16 @@ class DataDirectory::Walk {
     return OkStatus();
   }
 
-  // Puts a path before the names that are still ahead.
-  Status GoAlong(std::string_view path) {
+  // An absolute path must lead through `top`, and loses its names up to there.
+  StatusOr<Names> NamesBelow(const Names& top, std::string_view path) const {
     Names names = NamesIn(path);
-    if (path.starts_with('/')) {
-      const auto root = std::ranges::find_if(directory_.absolute_paths_, [&](const Names& start) {
-        return std::ranges::mismatch(start, names).in1 == start.end();
-      });
-      if (root == directory_.absolute_paths_.end()) return Outside();
-      names.erase(names.begin(), names.begin() + std::ssize(*root));
-      steps_.resize(1);
+    if (!path.starts_with('/')) return names;
+    for (Names start : directory_.absolute_paths_) {
+      start.insert(start.end(), top.begin(), top.end());
+      const auto [matched, rest] = std::ranges::mismatch(start, names);
+      if (matched == start.end()) return Names(rest, names.end());
     }
-    ahead_.insert(ahead_.end(), names.rbegin(), names.rend());
-    return OkStatus();
+    return Outside();
   }
 
   Status Enter(const std::string& name, bool makes_folders, bool may_be_file) {
@@ -131,7 +143,7 @@ class DataDirectory::Walk {
     if (S_ISLNK(facts.st_mode)) return Follow(found);
     if (S_ISDIR(facts.st_mode)) {
       steps_.push_back({std::move(found), name, is_new});
-      if (steps_.size() > kDeepest + 1) {
+      if (steps_.size() > kDeepest + top_) {
         return InvalidArgument("'", shown_, "' is more than ", kDeepest, " folders deep");
       }
     } else if (!may_be_file) {
@@ -149,13 +161,18 @@ class DataDirectory::Walk {
     const ssize_t size = readlinkat(link.get(), "", target.data(), target.size());
     if (size < 0) return SystemError(shown_);
     target.resize(size);
-    return GoAlong(target);
+    EAGERD_ASSIGN_OR_RETURN(const Names names, NamesBelow(top_names_, target));
+    if (target.starts_with('/')) steps_.resize(top_);
+    ahead_.insert(ahead_.end(), names.rbegin(), names.rend());
+    return OkStatus();
   }
 
   const DataDirectory& directory_;
   const std::string_view path_;
   const std::string shown_;
   std::vector<Folder::Step> steps_;
+  size_t top_ = 1;         // How many of the steps lead to the folder that the walk must stay in,
+  Names top_names_;        // and what that is called.
   Names ahead_;            // The next is last.
   std::string file_name_;  // Set if the walk ended at a regular file.
   int links_ = 0;
@@ -164,12 +181,19 @@ class DataDirectory::Walk {
 StatusOr<std::unique_ptr<DataDirectory>> DataDirectory::Open(const std::string& path) {
   Descriptor root(open(path.c_str(), O_PATH | O_DIRECTORY | O_CLOEXEC));
   if (!root.valid()) return SystemError(path);
-  std::unique_ptr<DataDirectory> directory(new DataDirectory(std::move(root)));
+  std::unique_ptr<DataDirectory> directory(
+      new DataDirectory(std::make_shared<Descriptor>(std::move(root))));
   std::error_code error;
   const std::filesystem::path resolved = std::filesystem::canonical(path, error);
   const std::filesystem::path spelt = error ? resolved : std::filesystem::absolute(path, error);
   if (error) return FailedPrecondition(path, ": ", error.message());
   directory->absolute_paths_ = {NamesIn(spelt.native()), NamesIn(resolved.native())};
+  return directory;
+}
+
+std::unique_ptr<DataDirectory> DataDirectory::Within(std::string path) const {
+  auto directory = std::make_unique<DataDirectory>(*this);
+  directory->part_ = part_.empty() ? std::move(path) : Cat(part_, "/", path);
   return directory;
 }
 

@@ -1,6 +1,7 @@
 // The one folder that ops may reach.
 #pragma once
 
+#include <memory>
 #include <vector>
 
 #include "runtime/files/folder.h"
@@ -18,6 +19,9 @@ class DataDirectory {
  public:
   static StatusOr<std::unique_ptr<DataDirectory>> Open(const std::string& path);
 
+  // The folder at the relative `path` in this one, as a data directory. The first save makes it.
+  std::unique_ptr<DataDirectory> Within(std::string path) const;
+
   // Refuses all but a regular file.
   StatusOr<std::unique_ptr<RegularFile>> OpenFile(std::string_view path) const;
   StatusOr<Folder> OpenFolder(std::string_view path) const;
@@ -28,9 +32,10 @@ class DataDirectory {
   class Walk;
   using Names = std::vector<std::string>;
 
-  explicit DataDirectory(Descriptor root) : root_(std::move(root)) {}
+  explicit DataDirectory(std::shared_ptr<const Descriptor> root) : root_(std::move(root)) {}
 
-  Descriptor root_;
+  std::shared_ptr<const Descriptor> root_;
+  std::string part_;  // From root_ to the folder that paths must stay in. May be empty.
   std::vector<Names> absolute_paths_;  // As the operator spelt it, and with its links resolved.
 };
 
