@@ -4,7 +4,8 @@ find_library(EAGERD_RE2_LIBRARY re2 REQUIRED)
 
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(eagerd_run ${sources})
-target_link_libraries(eagerd_run PRIVATE eagerd eagerd_ops CLI11::CLI11 ${EAGERD_RE2_LIBRARY})
+target_link_libraries(eagerd_run PRIVATE eagerd eagerd_files eagerd_ops CLI11::CLI11
+                                         ${EAGERD_RE2_LIBRARY})
 # Only reordering an array's elements needs any speed.
 set_source_files_properties(${sources} PROPERTIES COMPILE_OPTIONS -O0)
 set_source_files_properties(npy.cc PROPERTIES COMPILE_OPTIONS -O1)

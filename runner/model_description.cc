@@ -1,8 +1,8 @@
 #include "runner/model_description.h"
 
 #include "absl/strings/str_join.h"
-#include "runner/files.h"
 #include "runtime/core/tensor_encoding.h"
+#include "runtime/files/meta_graph.h"
 #include "tensorflow/c/c_api.h"
 
 namespace eagerd {
@@ -57,15 +57,9 @@ std::string DescribeTensors(const char* role,
 }  // namespace
 
 StatusOr<MetaGraphs> ReadSavedModel(const std::filesystem::path& folder) {
-  const std::filesystem::path path = folder / "saved_model.pb";
-  EAGERD_ASSIGN_OR_RETURN(const std::string bytes, ReadFile(path));
-  tf::SavedModel model;
+  EAGERD_ASSIGN_OR_RETURN(std::vector<MetaGraph> whole, MetaGraph::ReadAll(folder));
   MetaGraphs graphs;
-  bool is_whole = model.ParseFromString(bytes) && !model.meta_graphs().empty();
-  for (const std::string& graph : model.meta_graphs()) {
-    is_whole = is_whole && graphs.emplace_back().ParseFromString(graph);
-  }
-  if (!is_whole) return InvalidArgument(path.string(), " is cut short, damaged or no SavedModel");
+  for (MetaGraph& graph : whole) graphs.push_back(std::move(graph.def));
   return graphs;
 }
 

@@ -6,9 +6,9 @@
 #include "absl/cleanup/cleanup.h"
 #include "absl/strings/escaping.h"
 #include "client/graph/import.h"
-#include "client/saved_model/meta_graph.h"
 #include "client/session/local_files.h"
 #include "runtime/checkpoint/index.h"
+#include "runtime/files/meta_graph.h"
 
 namespace eagerd {
 namespace {

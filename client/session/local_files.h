@@ -4,14 +4,10 @@
 #include <memory>
 #include <string>
 
-#include "runtime/checkpoint/file.h"
+#include "runtime/files/local_file.h"
 
 namespace eagerd {
 
-// Follows links, and refuses all but a regular file. Errors name it.
-StatusOr<std::shared_ptr<checkpoint::InputFile>> OpenLocalFile(const std::string& path);
-// False only if it is certain that there is nothing of that name.
-bool MayExist(const std::string& path);
 // By the names alone, so a link in the absolute `folder` counts as inside it. False for "".
 bool LiesInside(const std::string& path, const std::string& folder);
 

@@ -245,7 +245,7 @@ class RunTest(unittest.TestCase):
         model, both = self.model, ["x=x.npy", "bias=one.npy"]
         for arguments, reason in [
             (["absent"], "absent/saved_model.pb: No such file"),
-            (["."], "saved_model.pb is cut short"),
+            (["."], "saved_model.pb is truncated"),
             ([model, "--tags", "train"], "tags 'train'. Give --tags one of 'serve'"),
             ([model, "--signature", "cheese"], "no signature 'cheese'. For --signature, it has 'c"),
             ([model, "x.npy"], "names no input. Write NAME=FILE; the signature has 'bias', 'x'"),

@@ -1,9 +1,9 @@
-#include "client/saved_model/meta_graph.h"
+#include "runtime/files/meta_graph.h"
 
 #include <google/protobuf/stubs/logging.h>
 
 #include "absl/strings/str_join.h"
-#include "client/session/local_files.h"
+#include "runtime/files/local_file.h"
 
 namespace eagerd {
 namespace {
@@ -27,22 +27,28 @@ StatusOr<tf::SavedModel> ReadFile(const std::string& path) {
 
 }  // namespace
 
-StatusOr<MetaGraph> MetaGraph::Read(const std::string& folder, const std::set<std::string>& tags) {
+StatusOr<std::vector<MetaGraph>> MetaGraph::ReadAll(const std::string& folder) {
   const google::protobuf::LogSilencer quiet;
-  MetaGraph graph = {.path = folder + "/saved_model.pb"};
-  EAGERD_ASSIGN_OR_RETURN(tf::SavedModel model, ReadFile(graph.path));
-  std::vector<std::string> others;
+  const std::string path = folder + "/saved_model.pb";
+  EAGERD_ASSIGN_OR_RETURN(tf::SavedModel model, ReadFile(path));
+  std::vector<MetaGraph> graphs;
   for (std::string& bytes : *model.mutable_meta_graphs()) {
-    if (!graph.def.ParseFromString(bytes))
-      return DataLoss(graph.path, " has a corrupt MetaGraphDef");
+    MetaGraph& graph = graphs.emplace_back(MetaGraph{.path = path, .bytes = std::move(bytes)});
+    if (!graph.def.ParseFromString(graph.bytes))
+      return DataLoss(path, " has a corrupt MetaGraphDef");
+  }
+  return graphs;
+}
+
+StatusOr<MetaGraph> MetaGraph::Read(const std::string& folder, const std::set<std::string>& tags) {
+  EAGERD_ASSIGN_OR_RETURN(std::vector<MetaGraph> graphs, ReadAll(folder));
+  std::vector<std::string> others;
+  for (MetaGraph& graph : graphs) {
     const auto& listed = graph.def.meta_info_def().tags();
-    if (std::set(listed.begin(), listed.end()) == tags) {
-      graph.bytes = std::move(bytes);
-      return graph;
-    }
+    if (std::set(listed.begin(), listed.end()) == tags) return std::move(graph);
     others.push_back(Cat("{", absl::StrJoin(listed, ", "), "}"));
   }
-  return NotFound(graph.path, " has no graph with the tags {", absl::StrJoin(tags, ", "),
+  return NotFound(graphs.front().path, " has no graph with the tags {", absl::StrJoin(tags, ", "),
                   "}; it has ", absl::StrJoin(others, " and "));
 }
 

@@ -11,7 +11,9 @@
 namespace eagerd {
 
 struct MetaGraph {
-  // The one in `folder` that has exactly these tags. Errors name the file.
+  // Those of the SavedModel in `folder`: at least one. The errors of these two name the file.
+  static StatusOr<std::vector<MetaGraph>> ReadAll(const std::string& folder);
+  // The one that has exactly these tags.
   static StatusOr<MetaGraph> Read(const std::string& folder, const std::set<std::string>& tags);
 
   // Each exporter has a place of its own for these two. Errors do not name the file.
