@@ -18,7 +18,8 @@ TEST_F(Tokens, EveryMethodNeedsOne) {
        {kDescribeMethod, kSessionMethod, kCancelMethod, kTransferMethod, kEnqueueMethod,
         kRunComponentFunctionMethod, kRecvTensorMethod, kGetStatusMethod, kCreateContextMethod,
         kUpdateContextMethod, kKeepAliveMethod, kCloseContextMethod, kStreamingEnqueueMethod,
-        kWaitQueueDoneMethod, kResumeMethod, "/no.such/Method"}) {
+        kWaitQueueDoneMethod, kResumeMethod, kHeartbeatMethod, kReportExitMethod,
+        "/no.such/Method"}) {
     EXPECT_THAT(Call(OpenChannel(address), method, "").Wait(),
                 HasError(TF_UNAUTHENTICATED, "requires a token"))
         << method;
@@ -44,7 +45,8 @@ TEST_F(Tokens, OnlyTheVeryTokenPassesAndNoneIsLogged) {
 
 TEST_F(Tokens, FilesWorkAsPeopleSaveThem) {
   for (const std::string& text :
-       {Cat(kAlice), Cat(kAlice, "\n"), Cat("\xEF\xBB\xBF", kAlice, "\r\n"),
+       {Cat(kAlice), Cat(kAlice, "\n"), Cat("# Old Mac\ralice ", kAlice, " # hers\rbob ", kBob),
+        Cat("\xEF\xBB\xBF", kAlice, "\r\n"),
         Cat("\xEF\xBB\xBF# Caf\xC3\xA9\r\n\r\n  alice \t", kAlice, "  # hers\r\nbob ", kBob)}) {
     const std::string path = folder_.Write("saved", text);
     const WorkerProcess worker({}, {"EAGERD_TOKEN_FILE=" + path});
@@ -77,7 +79,7 @@ TEST_F(Tokens, AFaultyFileIsNamedWithItsLineAndNotQuoted) {
 
 TEST_F(Tokens, ReloadAndAFaultyChangeKeepsTheOldOnes) {
   WorkerProcess worker(TokenFlags());
-  const Context open = ContextOf(kAlice, worker);
+  const Context open = ContextOf(kBob, worker);
   folder_.Write("tokens", Cat("carol new-", kAlice, "\nbob ", kBob));
   EXPECT_THAT(TryWorker(worker.address(), {Token(kAlice)}), FailsWith(TF_UNAUTHENTICATED, ""));
   EXPECT_THAT(TryWorker(worker.address(), {Token(Cat("new-", kAlice))}), IsOk());

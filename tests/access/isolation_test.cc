@@ -1,6 +1,9 @@
 // What one identity can reach of another's on one worker: nothing, though it knows every number.
+#include <thread>
+
 #include "absl/strings/escaping.h"
 #include "eagerd/v1/peer.pb.h"
+#include "eagerd/v1/presence.pb.h"
 #include "tests/access/fixture.h"
 
 namespace eagerd::testing {
@@ -148,6 +151,32 @@ TEST_F(Isolation, KnowingItsSecretResumesOnlyOnesOwnSession) {
   };
   EXPECT_FALSE(resumes(*bob_));
   EXPECT_TRUE(resumes(*alice_));
+}
+
+TEST_F(Isolation, OnlyOnesOwnProcessesAreListedOrReported) {
+  const std::string process = "{ id: 7 birth: 'then' place: 'elsewhere' }";
+  const std::string open =
+      "commands { open { protocol_version: 3 task { job: 'worker' } resume_timeout_ms: 600000 "
+      "process " +
+      process + " } } is_last: ";
+  const auto cut_off = [&](const char* token) {
+    return As<RawClient>(token, worker_)->Ask(open + "true").cut_off_size();
+  };
+  v1::HeartbeatRequest heartbeat;
+  heartbeat.set_secret(As<RawClient>(kAlice, worker_)->Ask(open + "false").resume_secret());
+  const auto beat = [&](const StockClient& client) {
+    return client.StartSerialized(kHeartbeatMethod, heartbeat.SerializeAsString()).Wait();
+  };
+  ASSERT_TRUE(Eventually([&] { return cut_off(kAlice) == 1; }));
+  EXPECT_EQ(cut_off(kBob), 0);
+  EXPECT_THAT(beat(*bob_), HasError(TF_ABORTED, ""));
+
+  const std::string report = SerializeText("processes " + process, v1::ExitReport());
+  ASSERT_EQ(bob_->StartSerialized(kReportExitMethod, report).Wait(), OkStatus());
+  std::this_thread::sleep_for(std::chrono::milliseconds(100));
+  EXPECT_EQ(beat(*alice_), OkStatus());
+  ASSERT_EQ(alice_->StartSerialized(kReportExitMethod, report).Wait(), OkStatus());
+  EXPECT_TRUE(Eventually([&] { return absl::IsAborted(beat(*alice_)); }));
 }
 
 TEST_F(Isolation, OnlyAWorkerMayActForAnother) {

@@ -145,6 +145,41 @@ TEST_P(Limit, OnFunctionBytes) {
   EXPECT_THAT(call("g"), IsOk());
 }
 
+TEST_P(Limit, OnDefinitionBytesFailsOnlyTheNewOps) {
+  const WorkerProcess& worker = Start("--max-definition-bytes", "30kB");
+  const Context context = ContextOf(kAlice, worker);
+  const auto run = [](TFE_Context* in, int variant) {
+    return TryResolve(
+        Op(in, "Neg", {Floats({}, {1})}).String("_a", std::string(10'000 + variant, 'a')).Run());
+  };
+  EXPECT_THAT(run(context.get(), 0), IsOk());
+  EXPECT_THAT(run(context.get(), 1), IsOk());
+  EXPECT_THAT(run(context.get(), 2), Refuses());
+  EXPECT_THAT(run(context.get(), 0), IsOk());
+  EXPECT_EQ(run(ContextOf(kBob, worker).get(), 0).code(), CodeForBob());
+  TFE_ContextClearCaches(context.get());
+  EXPECT_THAT(run(context.get(), 2), IsOk());
+}
+
+TEST_P(Limit, OnDefinitionBytesCountsTheFunctionsThatAnOpKeeps) {
+  const auto client = As<RawClient>(kAlice, Start("--max-definition-bytes", "100kB"));
+  client->Open();
+  const auto call = [&](int op) {
+    const v1::Reply reply = client->Ask(Cat("commands { add_function { ", Function("f", 60'000),
+                                            " } } commands { define_op { id: ", op,
+                                            " name: 'g' } } commands { execute { op: ", op,
+                                            " reply: true } } commands { remove_function: 'f' }"));
+    return Status(static_cast<absl::StatusCode>(reply.code()), reply.message());
+  };
+  client->SendText(Cat("commands { add_function { ",
+                       std::string(FunctionText("g").Float("x", 1).Node("y", "f", {"x:output:0"})),
+                       " } }"));
+  EXPECT_EQ(call(2), OkStatus());
+  EXPECT_THAT(call(3), IsRefused());
+  client->SendText("commands { forget_op: 2 }");
+  EXPECT_EQ(call(3), OkStatus());
+}
+
 TEST_P(Limit, OnQueuedBytesCountsRequestsUnderWay) {
   Start("--max-queued-bytes", "5MiB");
   const auto alice = Stock(kAlice);

@@ -71,6 +71,60 @@ TEST_F(Fault, AFetchFromASessionThatHasEndedDoesNotWait) {
   EXPECT_THAT(TryResolve(copy), FailsWith(TF_ABORTED, proxy.address()));
 }
 
+TEST_F(Fault, ACutBetweenWorkersFailsTheCallAtOnceAndTheNextWorks) {
+  Proxy proxy(workers_[1]->address());
+  const Context context =
+      NewContext({.workers = {workers_[0]->address(), proxy.address()}, .async = true});
+  const Handle never = StartEndlessPart(context.get());
+  proxy.CutOtherConnections();
+  const CStatus status = TryResolve(never);
+  EXPECT_THAT(status,
+              FailsWith(TF_UNAVAILABLE, "/job:worker/replica:0/task:1 at " + proxy.address()));
+  EXPECT_THAT(Read(On(context.get(), 0, On(context.get(), 1, Scalar(1)))), ElementsAre(1));
+  EXPECT_TRUE(Eventually([&] { return MemoryInUse(*workers_[1]) < 1 << 14; }));
+}
+
+TEST_F(Fault, CutsBetweenWorkersAtAnyMomentGiveRightValuesOrErrors) {
+  Proxy proxy(workers_[1]->address());
+  const Context context = NewContext({.workers = {workers_[0]->address(), proxy.address()}});
+  FunctionText("f")
+      .Arg("x", "FLOAT")
+      .Node("y", "Neg", {"x"})
+      .On(Cpu(1))
+      .Result("FLOAT", "y:y:0")
+      .AddTo(context.get());
+  const std::vector<float> twos(1 << 16, 2);
+  const Handle on_0 = On(context.get(), 0, Floats({1 << 16}, twos));
+  Handle on_1;
+  // A function that spans the tasks, or a copy from one to the other.
+  const auto negate = [&](bool is_call) {
+    std::vector<Handle> results;
+    CStatus status =
+        Op(context.get(), is_call ? "f" : "Neg", {is_call ? on_0 : on_1}).On(Cpu(0)).Try(&results);
+    if (status.code() == TF_OK) status = TryResolve(results[0]);
+    if (status.code() == TF_OK) {
+      EXPECT_THAT(Read(results[0]), ::testing::Each(-2));
+    }
+    return status;
+  };
+  int failures = 0;
+  for (int round = 0; round < 40 || failures < 5; ++round) {
+    on_1 = On(context.get(), 1, Floats({1 << 16}, twos));
+    std::thread cutter([&] {
+      std::this_thread::sleep_for(std::chrono::microseconds(50 * (round % 40)));
+      proxy.CutOtherConnections();
+    });
+    const CStatus status = negate(round % 2 == 0);
+    cutter.join();
+    if (status.code() != TF_OK) {
+      ++failures;
+      ASSERT_THAT(status, FailsWith(TF_UNAVAILABLE, proxy.address()));
+    }
+    std::this_thread::sleep_for(std::chrono::milliseconds(20));  // The cut must have arrived.
+    ASSERT_THAT(negate(round % 2 == 0), IsOk()) << round;
+  }
+}
+
 TEST_F(Fault, APeerIsDialledAgainAsSoonAsItIsBack) {
   TFE_Context* context = Connect(2);
   FunctionText("f")

@@ -57,10 +57,10 @@ Proxy::~Proxy() {
   }
 }
 
-void Proxy::CutOwnConnections() {
+void Proxy::Cut(bool own) {
   const std::lock_guard lock(mutex_);
   for (const Link& link : links_) {
-    if (link.is_own) shutdown(link.near, SHUT_RDWR);
+    if (link.is_own == own) shutdown(link.near, SHUT_RDWR);
   }
 }
 

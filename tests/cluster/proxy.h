@@ -23,7 +23,8 @@ class Proxy {
   // In both directions, on the connections that this process has made, and on those of others.
   size_t own_bytes() const { return own_bytes_; }
   size_t other_bytes() const { return other_bytes_; }
-  void CutOwnConnections();
+  void CutOwnConnections() { Cut(/*own=*/true); }
+  void CutOtherConnections() { Cut(/*own=*/false); }
 
  private:
   struct Link {
@@ -34,6 +35,7 @@ class Proxy {
     std::thread backward;
   };
 
+  void Cut(bool own);
   void AcceptAll();
   void Pump(int from, int to, std::atomic<size_t>& count) const;
 

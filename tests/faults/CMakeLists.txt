@@ -1,6 +1,7 @@
 set(deps eagerd_test_support eagerd_wire PkgConfig::GRPC)
 eagerd_test(faults_test DEPS ${deps} SOURCES
-  cutting_proxy.cc fork_test.cc resume_protocol_test.cc resume_test.cc)
+  cutting_proxy.cc fork_test.cc long_cut_test.cc presence_test.cc resume_protocol_test.cc
+  resume_test.cc)
 target_compile_definitions(faults_test PRIVATE HOLDING_CLIENT="$<TARGET_FILE:holding_client>")
 add_dependencies(faults_test holding_client)
 # It sleeps for half a minute, so it runs beside the others.

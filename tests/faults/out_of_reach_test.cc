@@ -30,18 +30,19 @@ std::future<void> ExpectNoConnection(const std::string& address) {
 
 using OutOfReach = CpuOnlyTest;
 
-TEST_F(OutOfReach, EveryWaitEndsWithinHalfAMinute) {
+TEST_F(OutOfReach, EveryWaitEndsWithinHalfAMinuteAndTheSessionsGoOn) {
   const ScopedEnvironment connect("EAGERD_CONNECT_TIMEOUT", nullptr);
   const ScopedEnvironment resume("EAGERD_RESUME_TIMEOUT", nullptr);
+  const ScopedEnvironment reconnect("EAGERD_RECONNECT_TIMEOUT", nullptr);
   const Listener silent;
   WorkerProcess frozen, healthy;
   CuttingProxy gone(healthy.address()), forgetful(healthy.address());
   const Context on_frozen = NewContext({.workers = {frozen.address()}});
   const Context through_gone = NewContext({.workers = {gone.address()}});
   const Context through_forgetful = NewContext({.workers = {forgetful.address()}});
-  const Counter lost_to_frost(on_frozen.get()), lost_to_cut(through_gone.get());
+  const Counter behind_frost(on_frozen.get()), behind_cut(through_gone.get());
   Counter kept(through_forgetful.get());
-  ASSERT_TRUE(lost_to_frost.IsRight() && lost_to_cut.IsRight() && kept.IsRight());
+  ASSERT_TRUE(behind_frost.IsRight() && behind_cut.IsRight() && kept.IsRight());
 
   frozen.process().Signal(SIGSTOP);
   gone.StopListening();
@@ -49,14 +50,20 @@ TEST_F(OutOfReach, EveryWaitEndsWithinHalfAMinute) {
   std::array errors = {
       ExpectNoConnection(Listener().address()), ExpectNoConnection(silent.address()),
       ExpectNoConnection(frozen.address()),
-      ExpectErrorInTime(frozen.address(), [&] { return TryResolve(lost_to_frost.Value()); }),
-      ExpectErrorInTime(gone.address(), [&] { return TryResolve(lost_to_cut.Value()); })};
+      ExpectErrorInTime(frozen.address(), [&] { return TryResolve(behind_frost.Value()); }),
+      ExpectErrorInTime(gone.address(), [&] { return TryResolve(behind_cut.Value()); })};
 
   // Neither end is told of this cut. Pings find it, and a new connection gets through.
   kept.Increment();
   EXPECT_TRUE(kept.IsRight());
   for (std::future<void>& error : errors) error.get();
-  EXPECT_EQ(Describe(healthy.address()).open_sessions(), 1);
+
+  // All that is well within the keep-alive time.
+  EXPECT_EQ(Describe(healthy.address()).open_sessions(), 2);
+  gone.Listen();
+  frozen.process().Signal(SIGCONT);
+  EXPECT_TRUE(behind_cut.IsRight());
+  EXPECT_TRUE(behind_frost.IsRight());
 }
 
 }  // namespace

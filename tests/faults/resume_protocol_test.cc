@@ -1,5 +1,6 @@
 // What the worker does with requests to resume, good and bad.
 #include <csignal>
+#include <thread>
 
 #include "tests/faults/fixture.h"
 #include "tests/server/raw_client.h"
@@ -143,6 +144,22 @@ TEST_F(ResumeProtocol, AResumedSessionStillExpires) {
   silent.Next();
   EXPECT_TRUE(absl::IsCancelled(silent.LastWord()));
   EXPECT_TRUE(EventuallyHasNoSession(worker_));
+}
+
+TEST_F(ResumeProtocol, ASecretForHeartbeatsAloneResumesNothing) {
+  const std::string secret = Open(client_, "keep_alive_secs: 600 heartbeat_period_ms: 1000");
+  ASSERT_EQ(secret.size(), 32);
+  EXPECT_TRUE(absl::IsAborted(Resumer(worker_, secret, 1, 0).LastWord()));
+  EXPECT_EQ(client_.Ask("commands { read: 1 }").tensor().content(), Int32Bytes(7));
+}
+
+TEST_F(ResumeProtocol, AnOlderClientThatSendsNoHeartbeatsKeepsItsSessionDuringAnOp) {
+  Open(client_, patient_ + " keep_alive_secs: 1");
+  for (const std::string& function : EndlessFunctions())
+    client_.SendText(Cat("commands { add_function { ", function, " } }"));
+  client_.SendText("commands { define_op { id: 2 name: 'f60' } } commands { execute { op: 2 } }");
+  std::this_thread::sleep_for(std::chrono::milliseconds(1600));
+  EXPECT_EQ(Describe(worker_.address()).open_sessions(), 1);
 }
 
 TEST_F(ResumeProtocol, AWorkerStopsWithoutWaitingForAClientThatIsCutOff) {

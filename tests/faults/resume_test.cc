@@ -246,13 +246,17 @@ TEST_F(Resume, NoOneWaitsForAProcessThatIsSeenToBeDead) {
   EXPECT_THAT(TryResolve(value), FailsWith(TF_UNAVAILABLE, "its process has ended"));
 }
 
-TEST_F(Resume, TheTimeoutIsChecked) {
+TEST_F(Resume, TheTimeoutsAreChecked) {
   const std::string def = ServerDefFor({proxy_.address()});
-  for (const char* text : {"-1", "nan", "soon"}) {
-    const ScopedEnvironment bad("EAGERD_RESUME_TIMEOUT", text);
-    const CStatus status;
-    TFE_ContextSetServerDef(NewContext({}).get(), 600, def.data(), def.size(), status);
-    EXPECT_THAT(status, FailsWith(TF_INVALID_ARGUMENT, "EAGERD_RESUME_TIMEOUT"));
+  for (const char* variable : {"EAGERD_RESUME_TIMEOUT", "EAGERD_RECONNECT_TIMEOUT"}) {
+    for (const char* text : {"-1", "nan", "soon"}) {
+      const ScopedEnvironment bad(variable, text);
+      const CStatus status;
+      TFE_ContextSetServerDef(NewContext({}).get(), 600, def.data(), def.size(), status);
+      EXPECT_THAT(status, FailsWith(TF_INVALID_ARGUMENT, variable));
+    }
+    const ScopedEnvironment endless(variable, "inf");
+    EXPECT_TRUE(Computes(proxy_.address()));
   }
 }
 

@@ -139,7 +139,8 @@ TEST_P(Reflection, DescribesEachServiceAndTheWorkerHasEachMethod) {
                    kUpdateContextMethod,    kKeepAliveMethod,     kCloseContextMethod,
                    kStreamingEnqueueMethod, kWaitQueueDoneMethod, kHealthCheckMethod,
                    kHealthWatchMethod,      kReflectionMethod,    kOlderReflectionMethod,
-                   kWorkerStatusMethod,     kResumeMethod}));
+                   kWorkerStatusMethod,     kResumeMethod,        kHeartbeatMethod,
+                   kReportExitMethod}));
 }
 
 TEST_P(Reflection, AnswersABadQuestionAndGoesOn) {

@@ -1,16 +1,39 @@
 // A client for tests to kill or freeze. It holds a 64 MiB variable, queues one last op that makes
 // 1 MiB more, and then idles. On SIGUSR1 it reads the variable, and exits with the status code.
 //
-//   holding_client [WORKER_ADDRESS KEEP_ALIVE_SECS]
+//   holding_client [WORKER_ADDRESS KEEP_ALIVE_SECS [loop|leak]]
+//
+// With `loop` it also queues an endless While, which makes another 1 MiB. With `leak` it exits
+// without deleting anything.
 #include <csignal>
+#include <cstdlib>
 #include <iostream>
 
 #include "tests/support/c_api.h"
+#include "tests/support/function_text.h"
 
 namespace eagerd::testing {
 namespace {
 
-int Hold(const ContextSettings& settings) {
+Handle LoopForEver(TFE_Context* context, const Handle& x) {
+  FunctionText("always")
+      .Arg("x", "FLOAT")
+      .Float("one", 1)
+      .Result("FLOAT", "one:output:0")
+      .AddTo(context);
+  FunctionText("negate")
+      .Arg("x", "FLOAT")
+      .Node("y", "Neg", {"x"})
+      .Result("FLOAT", "y:y:0")
+      .AddTo(context);
+  return Op(context, "While")
+      .InputList({x})
+      .Function("cond", "always")
+      .Function("body", "negate")
+      .Run();
+}
+
+int Hold(const ContextSettings& settings, const std::string& mode = "") {
   sigset_t wake;
   sigemptyset(&wake);
   sigaddset(&wake, SIGUSR1);
@@ -23,11 +46,13 @@ int Hold(const ContextSettings& settings) {
   const Handle variable = NewVariable(context.get(), fill(16 << 20), "CPU:0");
   const Handle value = ReadVariable(context.get(), variable);
   const Handle last = fill(1 << 18);
+  const Handle never = mode == "loop" ? LoopForEver(context.get(), last) : nullptr;
   std::cout << "holding\n" << std::flush;
   int signal = 0;
   sigwait(&wake, &signal);
   const CStatus status = TryResolve(value);
   std::cout << status << '\n';
+  if (mode == "leak") std::exit(status.code());
   return status.code();
 }
 
@@ -35,6 +60,8 @@ int Hold(const ContextSettings& settings) {
 }  // namespace eagerd::testing
 
 int main(int argc, char** argv) {
-  if (argc != 3) return eagerd::testing::Hold({});
-  return eagerd::testing::Hold({.workers = {argv[1]}, .keep_alive_secs = std::stoi(argv[2])});
+  if (argc < 3) return eagerd::testing::Hold({});
+  const std::string mode = argc > 3 ? argv[3] : "";
+  return eagerd::testing::Hold(
+      {.workers = {argv[1]}, .async = mode == "loop", .keep_alive_secs = std::stoi(argv[2])}, mode);
 }

@@ -99,15 +99,22 @@ TEST_F(StockContext, ExpiryFreesHandlesVariablesAndTensorsThatWereSent) {
   EXPECT_EQ(client_.Read(1).value(), 7);
 }
 
-TEST_F(StockContext, ItDoesNotExpireDuringAnOp) {
-  const StockClient brief(worker_, 2);
-  ASSERT_EQ(brief.Create("keep_alive_secs: 2"), OkStatus());
-  Call waiting = brief.StartQueue(Operation(1, "_Recv", brief.KeyAttrs("t")));
-  ASSERT_EQ(StockClient(worker_, 3).Create("keep_alive_secs: 3"), OkStatus());
-  ASSERT_TRUE(EventuallyPrints(worker_.process(), "session 3 has expired"));
-  EXPECT_EQ(
-      brief.Enqueue(Upload(2, Int(5)) + Operation(3, "_Send", Input(2) + brief.KeyAttrs("t"))),
-      OkStatus());
+TEST_F(StockContext, AnOpLastsOnlyWhileItsClientKeepsTheContextAlive) {
+  const StockClient live(worker_, 2);
+  const StockClient frozen(worker_, 3);
+  ASSERT_EQ(live.Create("keep_alive_secs: 2"), OkStatus());
+  Call waiting = live.StartQueue(Operation(1, "_Recv", live.KeyAttrs("t")));
+  ASSERT_EQ(frozen.Create("keep_alive_secs: 3"), OkStatus());
+  std::string functions;
+  for (const std::string& function : EndlessFunctions()) functions += Register(function);
+  Call endless = frozen.StartQueue(functions + Operation(1, "f60"));
+  ASSERT_TRUE(Eventually([&] {
+    EXPECT_TRUE(KeepAlive(live).ok());
+    return worker_.process().Output().find("session 3 has expired") != std::string::npos;
+  }));
+  EXPECT_THAT(endless.Wait(), HasError(TF_ABORTED, "expired"));
+  EXPECT_EQ(live.Enqueue(Upload(2, Int(5)) + Operation(3, "_Send", Input(2) + live.KeyAttrs("t"))),
+            OkStatus());
   EXPECT_EQ(waiting.Wait(), OkStatus());
 }
 
