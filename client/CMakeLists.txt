@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc graph/*.cc saved_model/*.cc session/*.cc
-     stock/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc graph/*.cc host/*.cc saved_model/*.cc
+     session/*.cc stock/*.cc)
 add_library(eagerd SHARED ${sources})
 add_library(eagerd::eagerd ALIAS eagerd)
 target_include_directories(eagerd PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)

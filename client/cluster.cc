@@ -6,6 +6,7 @@
 
 #include "absl/strings/str_join.h"
 #include "client/fork.h"
+#include "client/reach.h"
 
 namespace eagerd {
 namespace {
@@ -69,7 +70,7 @@ DevicePtr LogicalDevice::InHostMemory() const {
 }
 
 StatusOr<std::shared_ptr<const Cluster>> Cluster::Connect(const Options& options) {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   WatchForForks();
   std::vector<ClusterSpec::Task> tasks;
   if (options.spec) tasks = options.spec->others;
@@ -167,7 +168,7 @@ StatusOr<bool> Cluster::CheckAlive(const DeviceName& task) const {
 }
 
 StatusOr<tf::KernelList> DefaultWorkerKernels() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   std::shared_ptr<const Cluster> cluster;
   {
     NewestCluster& newest = NewestCluster::Get();

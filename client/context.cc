@@ -2,8 +2,10 @@
 
 #include <cstdio>
 
-#include "client/fork.h"
+#include "client/host/host.h"
+#include "client/host/transfer_users.h"
 #include "client/per_thread.h"
+#include "client/reach.h"
 #include "runtime/ops/registry.h"
 
 namespace eagerd {
@@ -54,11 +56,12 @@ std::shared_ptr<Context> Context::Create(const ContextOptions& options) {
 Context::Context(const ContextOptions& options)
     : config_(options.config),
       credentials_(options.credentials),
-      default_settings_{options.policy, std::make_shared<Executor>(options.async, 0)} {}
+      default_settings_{options.policy, std::make_shared<Executor>(options.async, 0)},
+      host_(std::make_shared<Host>()) {}
 
 StatusOr<Cluster::Options> Context::ClusterOptions(const tf::ServerDef& def,
                                                    const ConnectOptions& connect) const {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   StatusOr<ClusterSpec> spec = ClusterSpec::FromServerDef(def);
   if (!spec.ok()) return Annotate(spec.status(), "ServerDef");
   Cluster::Options options = {*std::move(spec), std::max(connect.keep_alive_secs, 0), config_,
@@ -98,14 +101,14 @@ StatusOr<bool> Context::CheckAlive(const DeviceName& task) {
 }
 
 StatusOr<std::shared_ptr<const Cluster>> Context::ClusterOfServerDef() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const std::lock_guard lock(mutex_);
   if (has_server_def_) return cluster_;
   return InvalidArgument("the context has no ServerDef: call TFE_ContextSetServerDef first");
 }
 
 StatusOr<std::shared_ptr<const Cluster>> Context::cluster() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const std::lock_guard lock(mutex_);
   EAGERD_RETURN_IF_ERROR(ConnectIfNeeded());
   return cluster_;
@@ -176,7 +179,7 @@ Context::ThreadSettings& Context::OwnThreadSettings() {
 void Context::SetThreadPolicy(CopyPolicy policy) { OwnThreadSettings().policy = policy; }
 
 void Context::SetThreadExecutor(std::shared_ptr<Executor> executor) {
-  if (IsForkedChild()) return;
+  if (IsCutOff()) return;
   if (executor == nullptr) executor = default_settings_.executor;
   executor->Attach(shared_from_this());
   OwnThreadSettings().executor = std::move(executor);
@@ -184,19 +187,23 @@ void Context::SetThreadExecutor(std::shared_ptr<Executor> executor) {
 
 // Workers hold one reference to each function, however many the program does.
 Status Context::AddFunction(const tf::FunctionDef& def) {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const v1::Command command = AddFunctionCommand(def);
   EAGERD_RETURN_IF_ERROR(
       Annotate(CheckDeliverable(command), Cat("function '", def.signature().name(), "'")));
   const std::lock_guard lock(mutex_);
   const bool is_new = functions_.Find(def.signature().name()) == nullptr;
   EAGERD_RETURN_IF_ERROR(functions_.Add(def, HeapAllocator()));
-  if (is_new) Broadcast(command);
+  if (!is_new) return OkStatus();
+  Broadcast(command);
+  // Its callers may have been planned without it.
+  if (const std::string& name = def.signature().name(); MayRunTransfers({name}, functions_))
+    plans_.DropCallsOf(functions_.WithCallers(name));
   return OkStatus();
 }
 
 Status Context::RemoveFunction(std::string_view name) {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const std::lock_guard lock(mutex_);
   EAGERD_RETURN_IF_ERROR(functions_.Remove(name));
   if (functions_.Find(name) != nullptr) return OkStatus();
@@ -206,28 +213,32 @@ Status Context::RemoveFunction(std::string_view name) {
 }
 
 bool Context::HasFunction(std::string_view name) {
-  if (IsForkedChild()) return false;
+  if (IsCutOff()) return false;
   const std::lock_guard lock(mutex_);
   return functions_.Find(name) != nullptr;
 }
 
 StatusOr<std::shared_ptr<const OpSchema>> Context::FindSchema(std::string_view name) {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   if (std::shared_ptr<const OpSchema> schema = FunctionLibrary::FindBuiltin(name)) return schema;
   const std::lock_guard lock(mutex_);
   return functions_.FindSchema(name);
 }
 
 StatusOr<std::shared_ptr<const OpPlan>> Context::Plan(const Operation& operation) {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const std::lock_guard lock(mutex_);
   plan_key_.clear();
   operation.AppendKey(plan_key_);
   if (std::shared_ptr<const OpPlan> plan = plans_.Find(plan_key_)) return plan;
 
   EAGERD_RETURN_IF_ERROR(ConnectIfNeeded());
-  EAGERD_ASSIGN_OR_RETURN(std::shared_ptr<const OpPlan> plan,
-                          OpPlan::Create(*cluster_, functions_, operation));
+  StatusOr<std::shared_ptr<const OpPlan>> made = OpPlan::Create(*cluster_, functions_, operation);
+  if (!made.ok() &&
+      MayRunTransfers(NamesIn(operation.schema()->name, operation.attrs()), functions_)) {
+    host_->NoteFailure(made.status());
+  }
+  EAGERD_ASSIGN_OR_RETURN(std::shared_ptr<const OpPlan> plan, std::move(made));
   if (config_.log_device_placement()) {
     std::fprintf(stderr, "eagerd: %s runs on %s\n", plan->op().name().c_str(),
                  plan->placement().device->full_name.c_str());
@@ -240,13 +251,13 @@ StatusOr<std::shared_ptr<const OpPlan>> Context::Plan(const Operation& operation
 }
 
 void Context::ClearCaches() {
-  if (IsForkedChild()) return;
+  if (IsCutOff()) return;
   const std::lock_guard lock(mutex_);
   plans_.Clear();
 }
 
 Status Context::Synchronize() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   Status status;
   for (const std::shared_ptr<RemoteWorker>& worker : UsedWorkers())
     status.Update(worker->Synchronize());
@@ -264,7 +275,7 @@ Status Context::AsyncWait() {
 }
 
 void Context::EndStep() {
-  if (IsForkedChild()) return;
+  if (IsCutOff()) return;
   int open = open_steps_;
   while (open > 0 && !open_steps_.compare_exchange_weak(open, open - 1)) {
   }
@@ -274,14 +285,14 @@ void Context::EndStep() {
 }
 
 void Context::SetTracing(bool enabled) {
-  if (IsForkedChild()) return;
+  if (IsCutOff()) return;
   const std::lock_guard lock(mutex_);
   tracing_ = enabled;
   Broadcast(TracingCommand(enabled));
 }
 
 StatusOr<tf::RunMetadata> Context::TakeRunMetadata() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   v1::Command command;
   command.mutable_take_trace();
   tf::RunMetadata metadata;

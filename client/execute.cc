@@ -4,6 +4,7 @@
 
 #include "client/cancellation_manager.h"
 #include "client/context.h"
+#include "client/host/host.h"
 #include "client/per_thread.h"
 #include "client/stock/safe_inputs.h"
 
@@ -132,6 +133,7 @@ StatusOr<Handles> Dispatch(const OpPlan& plan, absl::Span<const HandlePtr> input
   execute.Clear();
   execute.set_op(plan.id());
   execute.set_cancel_token(cancel_token);
+  execute.set_has_transfers(plan.has_transfers());
   EAGERD_RETURN_IF_ERROR(AddInputs(plan, partners, inputs, execute));
   execute.set_num_outputs(inference.num_outputs());
   execute.set_first_output(worker.NewIds(inference.num_outputs()));
@@ -152,34 +154,67 @@ StatusOr<Handles> Dispatch(const OpPlan& plan, absl::Span<const HandlePtr> input
   return outputs;
 }
 
-}  // namespace
-
-StatusOr<Handles> Execute(Operation& operation, int max_outputs) {
-  EAGERD_RETURN_IF_ERROR(operation.error());
+StatusOr<Handles> Run(const OpPlan& plan, Operation& operation, int max_outputs) {
   Context& context = operation.context();
-  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<const OpPlan> plan, context.Plan(operation));
-  const BoundOp& op = plan->op();
+  const BoundOp& op = plan.op();
   if (static_cast<int64_t>(op.outputs().size()) > max_outputs) {
     return InvalidArgument(op.name(), " has ", op.outputs().size(),
                            " outputs, but *num_retvals is ", max_outputs);
   }
-  operation.RanOn(plan->placement().device);
+  operation.RanOn(plan.placement().device);
   const Context::ThreadSettings& settings = context.thread_settings();
   EAGERD_RETURN_IF_ERROR(
-      CheckInputCopies(settings.policy, op, plan->placement(), operation.inputs()));
+      CheckInputCopies(settings.policy, op, plan.placement(), operation.inputs()));
   uint64_t cancel_token = 0;
   if (CancellationManager* manager = operation.cancellation_manager()) {
-    EAGERD_ASSIGN_OR_RETURN(cancel_token, manager->Enlist(*plan->worker()));
+    EAGERD_ASSIGN_OR_RETURN(cancel_token, manager->Enlist(*plan.worker()));
   }
   absl::Span<const HandlePtr> inputs = operation.inputs();
   std::optional<Handles> safe_inputs;
-  if (plan->worker()->is_stock()) {
+  if (plan.worker()->is_stock()) {
     EAGERD_ASSIGN_OR_RETURN(safe_inputs, stock::SafeInputs(op, inputs));
     if (safe_inputs) inputs = *safe_inputs;
   }
-  StatusOr<Handles> outputs = Dispatch(*plan, inputs, settings.executor->is_async(), cancel_token);
+  StatusOr<Handles> outputs = Dispatch(plan, inputs, settings.executor->is_async(), cancel_token);
   if (settings.executor->CountOp()) context.Drain();
   return outputs;
+}
+
+// Readies each worker on which a node of the op may run.
+Status StartTransfers(const OpPlan& plan, const Operation& operation) {
+  Context& context = operation.context();
+  EAGERD_RETURN_IF_ERROR(plan.worker()->StartTransfers(context.host()));
+  if (!plan.op().is_call()) return OkStatus();
+  Partners partners(plan.worker());
+  EAGERD_RETURN_IF_ERROR(partners.Find(plan.op(), plan.named_tasks(), operation.inputs()));
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<const Cluster> cluster, context.cluster());
+  for (const std::shared_ptr<RemoteWorker>& worker : cluster->workers()) {
+    // One that has no transfers may well be given none. Otherwise its part fails.
+    if (partners.Has(worker.get())) worker->StartTransfers(context.host()).IgnoreError();
+  }
+  return OkStatus();
+}
+
+[[gnu::noinline]] StatusOr<Handles> RunWithTransfers(const OpPlan& plan, Operation& operation,
+                                                     int max_outputs) {
+  const Status started = Annotate(StartTransfers(plan, operation), plan.op().name());
+  StatusOr<Handles> outputs = started.ok() ? Run(plan, operation, max_outputs) : started;
+  if (outputs.ok()) {
+    plan.worker()->Flush().IgnoreError();  // The program may wait for it by way of the host.
+  } else {
+    operation.context().host()->NoteFailure(outputs.status());
+  }
+  return outputs;
+}
+
+}  // namespace
+
+StatusOr<Handles> Execute(Operation& operation, int max_outputs) {
+  EAGERD_RETURN_IF_ERROR(operation.error());
+  EAGERD_ASSIGN_OR_RETURN(const std::shared_ptr<const OpPlan> plan,
+                          operation.context().Plan(operation));
+  return plan->has_transfers() ? RunWithTransfers(*plan, operation, max_outputs)
+                               : Run(*plan, operation, max_outputs);
 }
 
 }  // namespace eagerd

@@ -1,7 +1,7 @@
 #include "client/executor.h"
 
 #include "client/context.h"
-#include "client/fork.h"
+#include "client/reach.h"
 
 namespace eagerd {
 
@@ -13,7 +13,7 @@ void Executor::Attach(const std::shared_ptr<Context>& context) {
 }
 
 Status Executor::Wait() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   std::unique_lock lock(mutex_);
   const std::vector<std::weak_ptr<Context>> contexts = contexts_;
   lock.unlock();
@@ -28,7 +28,7 @@ Status Executor::Wait() {
 }
 
 Status Executor::TakeError() {
-  EAGERD_RETURN_IF_ERROR(CheckNotForked());
+  EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
   const std::lock_guard lock(mutex_);
   return std::exchange(error_, OkStatus());
 }

@@ -5,22 +5,22 @@
 #include <mutex>
 
 #include "client/connection.h"
+#include "client/reach.h"
 
 namespace eagerd {
 namespace {
 
-using internal::ForkError;
-
 class Severed final : public Connection {
  public:
   bool is_stock() const override { return false; }
-  StatusOr<tf::RemoteTensorHandle> Locate(uint64_t) override { return ForkError(); }
-  Status Enqueue(const v1::Command&) override { return ForkError(); }
-  Status Upload(uint64_t, const Tensor&, int) override { return ForkError(); }
-  StatusOr<v1::Reply> Call(const v1::Command&, Tensor*) override { return ForkError(); }
-  Status Flush() override { return ForkError(); }
-  Status Drain() override { return ForkError(); }
-  Status health() override { return ForkError(); }
+  StatusOr<tf::RemoteTensorHandle> Locate(uint64_t) override { return CutOffError(); }
+  Status Enqueue(const v1::Command&) override { return CutOffError(); }
+  Status Upload(uint64_t, const Tensor&, int) override { return CutOffError(); }
+  StatusOr<v1::Reply> Call(const v1::Command&, Tensor*) override { return CutOffError(); }
+  Status StartTransfers(const std::shared_ptr<Host>&) override { return CutOffError(); }
+  Status Flush() override { return CutOffError(); }
+  Status Drain() override { return CutOffError(); }
+  Status health() override { return CutOffError(); }
 };
 
 }  // namespace
@@ -33,8 +33,12 @@ Status internal::ForkError() {
 
 void WatchForForks() {
   static std::once_flag once;
-  std::call_once(
-      once, [] { pthread_atfork(nullptr, nullptr, [] { internal::is_forked_child = true; }); });
+  std::call_once(once, [] {
+    pthread_atfork(nullptr, nullptr, [] {
+      internal::is_forked_child = true;
+      internal::some_thread_is_cut_off = true;
+    });
+  });
 }
 
 Connection& SeveredConnection() {

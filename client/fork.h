@@ -24,7 +24,7 @@ void WatchForForks();
 inline bool IsForkedChild() { return internal::is_forked_child.load(std::memory_order_relaxed); }
 inline Status CheckNotForked() { return IsForkedChild() ? internal::ForkError() : OkStatus(); }
 
-// What a forked child has in place of each of its parent's connections. Every call fails.
+// What a thread that IsCutOff has in place of each connection. Every call fails.
 Connection& SeveredConnection();
 
 }  // namespace eagerd

@@ -3,6 +3,8 @@
 #include <google/protobuf/io/coded_stream.h>
 
 #include "absl/cleanup/cleanup.h"
+#include "client/host/transfer_link.h"
+#include "client/reach.h"
 
 namespace eagerd {
 namespace {
@@ -65,6 +67,7 @@ NativeConnection::NativeConnection(const std::shared_ptr<grpc::Channel>& channel
     : address_(std::move(address)), stream_(channel, std::move(dial)) {}
 
 NativeConnection::~NativeConnection() {
+  if (transfers_) transfers_->BeginClosing();  // Commands may be waiting behind a transfer.
   {
     const std::lock_guard lock(mutex_);
     closing_ = true;
@@ -72,8 +75,10 @@ NativeConnection::~NativeConnection() {
   timer_wake_.notify_one();
   if (timer_.joinable()) timer_.join();
   // Closing reads the stream, which no other thread may be doing.
-  if ((replies_.has_turns_to_finish() ? Drain() : Flush()).ok()) stream_.Close();
+  if ((replies_.has_turns_to_finish() ? Drain() : Flush()).ok())
+    transfers_ ? transfers_->Close() : stream_.Close();
   Break(Unavailable("closed")).IgnoreError();
+  transfers_ = nullptr;
   replies_.Stop();
 }
 
@@ -115,7 +120,32 @@ Status NativeConnection::Enqueue(const v1::Command& command) {
     if (std::exchange(ticks_to_stay_awake_, kTicksAwake) == 0) timer_wake_.notify_one();
     if (++batch_commands_ < kMaxBatchCommands && batch_.size() < kMaxBatchBytes) return OkStatus();
   }
-  return SendBatch();
+  // A callback may release handles, but must leave the waiting to the timer.
+  return IsCallbackThread() ? OkStatus() : SendBatch();
+}
+
+Status NativeConnection::StartTransfers(const std::shared_ptr<Host>& host) {
+  const auto check_host = [&] {
+    if (transfers_->host() == host) return OkStatus();
+    return FailedPrecondition("the op would run in another context's session at ",
+                              address_.ToString(), ", whose host transfers are that context's");
+  };
+  if (const std::lock_guard lock(mutex_); transfers_) return check_host();
+  EAGERD_RETURN_IF_ERROR(CheckInReach());
+  const std::lock_guard writing(write_mutex_);
+  if (transfers_) return check_host();
+  auto transfers = std::make_unique<TransferLink>(
+      TransferLink::Owner{stream_, replies_, [this](const Status& cause) { return Break(cause); },
+                          [this] { return OutOfReach(); }},
+      host, address_);
+  const v1::Command start = transfers->StartCommand();
+  EAGERD_ASSIGN_OR_RETURN(const Turn turn, AskLocked({&start, 1}));
+  {
+    const std::lock_guard lock(mutex_);
+    transfers_ = std::move(transfers);
+  }
+  const Status started = transfers_->Start(turn);
+  return started.ok() ? started : Break(started);
 }
 
 Status NativeConnection::Flush() {
@@ -158,13 +188,20 @@ Status NativeConnection::WriteBatch(absl::Span<const v1::Command> last) {
     batch_being_written_.swap(batch_);
     batch_commands_ = 0;
   }
-  if (const Status sent = stream_.SendRequest(batch_being_written_); !sent.ok()) return Break(sent);
+  if (transfers_ && batch_being_written_.empty()) return OkStatus();  // It would only take room.
+  const Status sent = transfers_ ? stream_.SendSerialized(batch_being_written_)
+                                 : stream_.SendRequest(batch_being_written_);
+  if (!sent.ok()) return Break(sent);
   if (batch_being_written_.capacity() > 4 * kMaxBatchBytes)
     std::string().swap(batch_being_written_);
   return OkStatus();
 }
 
 Status NativeConnection::WriteChunks(const Tensor& remainder) {
+  if (transfers_) {
+    const Status sent = stream_.SendChunks(remainder);
+    return sent.ok() ? sent : Break(sent);
+  }
   const bool is_copied = stream_.is_resumable() && remainder.byte_size() <= kMaxCopiedUploadBytes;
   const uint64_t first_chunk = stream_.messages_sent();
   const Status sent =
@@ -178,6 +215,7 @@ Status NativeConnection::WriteChunks(const Tensor& remainder) {
 }
 
 Status NativeConnection::LimitUnacknowledged() {
+  if (transfers_) return OkStatus();
   if (stream_.is_overdue()) return OkStatus();  // Only what cannot be refused comes meanwhile.
   if (stream_.unacknowledged_bytes() >= (receipts_.size() + 1) * kBytesPerReceipt)
     EAGERD_RETURN_IF_ERROR(AskForReceipt());
@@ -261,9 +299,13 @@ StatusOr<Tensors> NativeConnection::ReadAll(absl::Span<const uint64_t> handles) 
 StatusOr<ReplyReader::Turn> NativeConnection::Ask(absl::Span<const v1::Command> commands) {
   EAGERD_RETURN_IF_ERROR(CheckInReach());
   const std::lock_guard writing(write_mutex_);
+  return AskLocked(commands);
+}
+
+StatusOr<ReplyReader::Turn> NativeConnection::AskLocked(absl::Span<const v1::Command> commands) {
   EAGERD_RETURN_IF_ERROR(WriteBatch(commands));
   const Turn turn = {.number = replies_.NextNumber(),
-                     .acknowledged = stream_.messages_sent(),
+                     .acknowledged = transfers_ ? 0 : stream_.messages_sent(),
                      .receipts = receipts_.size(),
                      .replies = commands.size()};
   receipts_.clear();

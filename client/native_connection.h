@@ -14,6 +14,8 @@
 
 namespace eagerd {
 
+class TransferLink;
+
 // Callers do their own I/O, so a round trip costs no hand-over between threads; a background thread
 // only sends what an idle program has left queued, and heartbeats.
 class NativeConnection final : public Connection {
@@ -33,6 +35,7 @@ class NativeConnection final : public Connection {
                       std::string_view sha256) override;
   StatusOr<v1::Reply> Call(const v1::Command& command, Tensor* tensor) override;
   StatusOr<Tensors> ReadAll(absl::Span<const uint64_t> handles) override;
+  Status StartTransfers(const std::shared_ptr<Host>& host) override;
   Status Flush() override;
   Status Drain() override;
   Status health() override;
@@ -60,6 +63,8 @@ class NativeConnection final : public Connection {
 
   // Sends commands that all have replies. The turn must be given to ReplyReader::End.
   StatusOr<Turn> Ask(absl::Span<const v1::Command> commands);
+  // The same, with write_mutex_.
+  StatusOr<Turn> AskLocked(absl::Span<const v1::Command> commands);
   // With `tells_missed`, it may fail with what a call that gave up would have been told.
   StatusOr<v1::Reply> TakeReply(Turn& turn, Tensor* tensor, bool tells_missed);
   Status loss();
@@ -88,6 +93,9 @@ class NativeConnection final : public Connection {
   int ticks_to_stay_awake_ = 0;
   bool closing_ = false;
   std::condition_variable timer_wake_;
+
+  // Set under both mutexes. Its lanes then bound, copy and acknowledge what is sent.
+  std::unique_ptr<TransferLink> transfers_;
 
   std::once_flag finish_once_;
   std::thread timer_;

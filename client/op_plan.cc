@@ -2,7 +2,9 @@
 
 #include <algorithm>
 
+#include "client/host/transfer_users.h"
 #include "runtime/ops/frontend_attributes.h"
+#include "runtime/ops/host_transfer.h"
 
 namespace eagerd {
 namespace {
@@ -32,14 +34,19 @@ StatusOr<std::shared_ptr<const OpPlan>> OpPlan::Create(const Cluster& cluster,
                                                        const Operation& operation) {
   EAGERD_ASSIGN_OR_RETURN(BoundOp op, operation.Bind());
   EAGERD_ASSIGN_OR_RETURN(const DeviceName requested, DeviceName::Parse(operation.device_name()));
-  EAGERD_ASSIGN_OR_RETURN(Placement placement,
-                          PlaceOp(cluster, op, requested, operation.resource_device()));
+  StatusOr<Placement> placed = PlaceOp(cluster, op, requested, operation.resource_device());
+  if (absl::IsNotFound(placed.status()) && IsHostTransfer(op.name())) {
+    return Unimplemented("host transfers need eagerd with protocol version 4, and not an older or ",
+                         "a stock worker: ", placed.status().message());
+  }
+  EAGERD_ASSIGN_OR_RETURN(Placement placement, std::move(placed));
   const LogicalDevice& device = *placement.device;
   EAGERD_ASSIGN_OR_RETURN(const uint64_t id,
                           device.worker->DefineOp(op, device.index, device.full_name));
   Workers named_tasks = TasksNamedBy(op, functions, cluster, *device.worker);
+  const bool has_transfers = MayRunTransfers(NamesIn(op.name(), op.attrs()), functions);
   return std::make_shared<OpPlan>(operation, std::move(op), std::move(placement),
-                                  std::move(named_tasks), id);
+                                  std::move(named_tasks), id, has_transfers);
 }
 
 OpPlan::OpPlan(const Operation& operation, BoundOp op, Placement placement, Workers named_tasks,

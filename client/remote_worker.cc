@@ -7,6 +7,7 @@
 #include "absl/time/clock.h"
 #include "client/fork.h"
 #include "client/native_connection.h"
+#include "client/reach.h"
 #include "client/stock/stock_connection.h"
 #include "runtime/core/attr_encoding.h"
 #include "runtime/core/version.h"
@@ -129,7 +130,7 @@ RemoteWorker::~RemoteWorker() {
 }
 
 Connection& RemoteWorker::connection() const {
-  return IsForkedChild() ? SeveredConnection() : *connection_;
+  return IsCutOff() ? SeveredConnection() : *connection_;
 }
 
 std::string RemoteWorker::DeviceNameAt(int index) const {
@@ -263,7 +264,7 @@ StatusOr<uint64_t> RemoteWorker::Copy(uint64_t handle, int device) {
 
 void RemoteWorker::EnqueueIfPossible(const v1::Command& command) noexcept {
   try {
-    Enqueue(command).IgnoreError();
+    if (!IsForkedChild()) connection_->Enqueue(command).IgnoreError();
   } catch (const std::bad_alloc&) {  // NOLINT(bugprone-empty-catch): the session's end frees it.
   }
 }

@@ -28,6 +28,11 @@ void ReplyReader::End(const Turn& turn) {
   if (!handed_over.ok()) Fail(handed_over);
 }
 
+void ReplyReader::NoteOverdue() {
+  const std::lock_guard lock(mutex_);
+  changed_.notify_all();
+}
+
 bool ReplyReader::has_turns_to_finish() {
   const std::lock_guard lock(mutex_);
   return !given_up_.empty();
@@ -105,8 +110,7 @@ Status ReplyReader::Finish(Turn turn) {
     StatusOr<Tensor> unwanted(absl::in_place);
     const Status health = Take(turn, reply, unwanted);
     if (turn.is_given_up) {
-      const std::lock_guard lock(mutex_);
-      changed_.notify_all();
+      NoteOverdue();
       continue;
     }
     EAGERD_RETURN_IF_ERROR(health);

@@ -40,6 +40,9 @@ class ReplyReader {
   // For the thread whose turn it is: the first failure in replies that were given up.
   Status& missed_failure() { return missed_failure_; }
 
+  // For a thread that finds the stream overdue in its turn, and does not end that.
+  void NoteOverdue();
+
   bool has_turns_to_finish();
   // Comes before the destructor, once the stream has ended.
   void Stop();

@@ -29,18 +29,32 @@ void SessionLink::AllowResuming(Clock::duration timeout, LocalProcess client) {
   client_ = std::move(client);
 }
 
-void SessionLink::Acknowledge(uint64_t count) { log_.DropBefore(count); }
+void SessionLink::Acknowledge(uint64_t count) {
+  if (!has_reader_) return log_.DropBefore(count);
+  if (count == 0) return;
+  const std::lock_guard writing(writing_);
+  log_.DropBefore(count);
+}
+
+void SessionLink::Interrupt(const Status& reason) {
+  const std::lock_guard lock(mutex_);
+  loss_.Update(reason);
+  call_->Cancel(reason);
+  changed_.notify_all();
+}
 
 Status SessionLink::SendReply(const v1::Response& response, const Tensor& remainder) {
   // Not between chunks: any one of them keeps the whole tensor.
-  while (log_.bytes() > kMaxLogBytes) log_.DropBefore(log_.begin() + 1);
+  while (!has_reader_ && log_.bytes() > kMaxLogBytes) log_.DropBefore(log_.begin() + 1);
   EAGERD_RETURN_IF_ERROR(Send(response));
   return SendChunks(remainder);
 }
 
 Cancellation::Probe SessionLink::CancellationProbe() {
   return [this] {
-    return call_->IsCancelled() && IsLostDuringOp() ? Cancelled("the call has ended") : OkStatus();
+    const bool is_lost =
+        has_reader_ ? IsLostBesideReader() : call_->IsCancelled() && IsLostDuringOp();
+    return is_lost ? Cancelled("the call has ended") : OkStatus();
   };
 }
 
@@ -84,8 +98,20 @@ void SessionLink::NoteClientExit() {
 
 bool SessionLink::Write(const grpc::ByteBuffer& bytes, bool write_through) {
   if (!is_resumable_) return call_->Write(bytes, write_through);
+  if (has_reader_) return WriteBesideReader(bytes);
   log_.Add(bytes);
   return call_->Write(bytes, write_through) || Reattach();
+}
+
+// The reader meets the same cut, and resends this. The lanes' windows bound what is added
+// meanwhile.
+bool SessionLink::WriteBesideReader(const grpc::ByteBuffer& bytes) {
+  const std::lock_guard writing(writing_);
+  while (log_.bytes() > kMaxLogBytes) log_.DropBefore(log_.begin() + 1);
+  log_.Add(bytes);
+  if (call_->Write(bytes, /*write_through=*/false)) return true;
+  const std::lock_guard lock(mutex_);
+  return loss_.ok();
 }
 
 bool SessionLink::Read(grpc::ByteBuffer& bytes) {
@@ -103,6 +129,7 @@ bool SessionLink::Read(grpc::ByteBuffer& bytes) {
 }
 
 bool SessionLink::Reattach() {
+  const std::lock_guard writing(writing_);
   while (const Loan* loan = AwaitLoan()) {
     if (!log_.CanResumeAfter(loan->client_received)) {
       const std::lock_guard lock(mutex_);
@@ -135,6 +162,12 @@ bool SessionLink::IsLostDuringOp() {
   const std::lock_guard lock(mutex_);
   if (offered_ == nullptr) return IsLost(*call_);
   return offered_->call.IsCancelled() && IsLost(offered_->call);
+}
+
+bool SessionLink::IsLostBesideReader() {
+  const std::lock_guard lock(mutex_);
+  ServerCall& newest = offered_ != nullptr ? offered_->call : *call_;
+  return newest.IsCancelled() && (!is_resumable_ || IsLost(newest));
 }
 
 bool SessionLink::IsLost(const ServerCall& newest) {

@@ -8,6 +8,7 @@
 
 #include "runtime/exec/host_values.h"
 #include "runtime/exec/op_sequence.h"
+#include "server/session_transfers.h"
 #include "server/weight_cache.h"
 
 namespace eagerd {
@@ -99,6 +100,12 @@ class SessionServer {
   }
 
   Status Serve() {
+    const Status ending = ServeCommands();
+    return transfers_ ? transfers_->Finish(ending) : ending;
+  }
+
+ private:
+  Status ServeCommands() {
     const auto block = std::make_unique_for_overwrite<char[]>(kArenaBytes);
     google::protobuf::Arena arena(block.get(), kArenaBytes);
     while (true) {
@@ -115,7 +122,6 @@ class SessionServer {
     }
   }
 
- private:
   Status Dispatch(const v1::Command& command) {
     if (command.has_open() == (context_ != nullptr))
       return FailedPrecondition("Open must be the first command, and come once");
@@ -178,10 +184,11 @@ class SessionServer {
         return OkStatus();
       case v1::Command::kRecall:
         return Recall(command.recall());
+      case v1::Command::kStartTransfers:
+        return StartTransfers(command.start_transfers());
       case v1::Command::kAddFunctions:
         return Reply(CatchExceptions([&] { return AddFunctions(command.add_functions()); }));
       case v1::Command::kPjrt:
-      case v1::Command::kStartTransfers:
       case v1::Command::KIND_NOT_SET:
         break;
     }
@@ -220,6 +227,17 @@ class SessionServer {
     return context_->Join(id, membership.cluster(), membership.devices());
   }
 
+  Status StartTransfers(const std::string& segment_token) {
+    if (transfers_) return FailedPrecondition("`start_transfers` must come once");
+    std::unique_ptr<SharedSegment> segment = inbox_.Claim(segment_token);
+    v1::Response response;
+    response.mutable_reply()->set_shares_memory(segment != nullptr);
+    EAGERD_RETURN_IF_ERROR(Send(response));
+    EAGERD_ASSIGN_OR_RETURN(transfers_,
+                            SessionTransfers::Start(link_, *session_, std::move(segment)));
+    return OkStatus();
+  }
+
   void DefineOp(const v1::DefineOp& op) {
     std::vector<DType> input_types;
     for (int type : op.input_types()) input_types.push_back(static_cast<DType>(type));
@@ -231,12 +249,15 @@ class SessionServer {
   Status Execute(const v1::Execute& execute) {
     const OpSequence::Call call = {execute.op(), execute.inputs(), execute.first_output(),
                                    execute.num_outputs()};
-    if (!execute.reply() && execute.cancel_token() == 0 && ops_->TryQueue(call)) return OkStatus();
+    const bool is_plain =
+        !execute.reply() && execute.cancel_token() == 0 && !execute.has_transfers();
+    if (is_plain && ops_->TryQueue(call)) return OkStatus();
     const auto probe = [this, token = execute.cancel_token()] {
       const bool is_cancelled = token != 0 && call_.account().cancelled_tokens().Contains(token);
       return is_cancelled ? Cancelled("the client cancelled the op") : OkStatus();
     };
     const Status status = ops_->Execute(call, Cancellation(&*cancellation_, probe));
+    if (!status.ok() && execute.has_transfers() && transfers_) transfers_->ReportFailure(status);
     if (execute.reply()) {
       return status.ok() ? ReplyWithInfos(execute.first_output(), execute.num_outputs())
                          : Reply(status);
@@ -353,6 +374,7 @@ class SessionServer {
   std::optional<uint64_t> context_id_;  // Set once it has joined a cluster.
   std::optional<Cancellation> cancellation_;
   std::optional<OpSequence> ops_;
+  std::unique_ptr<SessionTransfers> transfers_;  // Null until the client starts them.
 };
 
 }  // namespace

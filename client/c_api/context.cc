@@ -1,4 +1,5 @@
 #include "client/c_api/objects.h"
+#include "client/host/host.h"
 
 namespace eagerd {
 namespace {
@@ -56,7 +57,13 @@ TFE_Context* TFE_NewContext(const TFE_ContextOptions* options, TF_Status* status
   });
 }
 
-void TFE_DeleteContext(TFE_Context* context) { delete context; }
+void TFE_DeleteContext(TFE_Context* context) {
+  // Ops and handles may keep its sessions open, but nobody would serve their transfers.
+  WithContext(context, [](Context& deleted) {
+    deleted.host()->Close(Cancelled("the context has been deleted"));
+  });
+  delete context;
+}
 
 TF_DeviceList* TFE_ContextListDevices(TFE_Context* context, TF_Status* status) {
   return GuardPointer<TF_DeviceList>(status, [&]() -> StatusOr<TF_DeviceList*> {

@@ -1,7 +1,7 @@
 #include <algorithm>
 
 #include "client/c_api/session_objects.h"
-#include "client/fork.h"
+#include "client/reach.h"
 #include "client/saved_model/loader.h"
 
 namespace eagerd {
@@ -119,7 +119,7 @@ TF_Session* TF_LoadSessionFromSavedModel(const TF_SessionOptions* options,
 void TF_CloseSession(TF_Session* session, TF_Status* status) {
   Guard(status, [&] {
     EAGERD_REQUIRE_ARGUMENT(session);
-    EAGERD_RETURN_IF_ERROR(CheckNotForked());
+    EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
     session->session->Close();
     return OkStatus();
   });
@@ -137,7 +137,7 @@ void TF_SessionRun(TF_Session* session, const TF_Buffer* run_options, const TF_O
   Guard(status, [&]() -> Status {
     EAGERD_ASSIGN_OR_RETURN(const auto results, ClearedResults(output_values, num_outputs));
     EAGERD_REQUIRE_ARGUMENT(session);
-    EAGERD_RETURN_IF_ERROR(CheckNotForked());
+    EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
     StepSpec spec;
     {
       const Graph& graph = session->session->graph();

@@ -1,7 +1,7 @@
 // The sessions that came before TF_Session. They own their graph, and name tensors by strings.
 #include "client/c_api/session_objects.h"
-#include "client/fork.h"
 #include "client/graph/import.h"
+#include "client/reach.h"
 
 struct TF_DeprecatedSession : TF_Session {};
 
@@ -75,7 +75,7 @@ void TF_Run(TF_DeprecatedSession* session, const TF_Buffer* run_options, const c
   Guard(status, [&]() -> Status {
     EAGERD_ASSIGN_OR_RETURN(const auto results, ClearedResults(outputs, num_outputs));
     EAGERD_REQUIRE_ARGUMENT(session);
-    EAGERD_RETURN_IF_ERROR(CheckNotForked());
+    EAGERD_RETURN_IF_ERROR(CheckNotCutOff());
     const Graph& graph = session->session->graph();
     const auto output = [&](const char* name) -> StatusOr<Output> {
       const StatusOr<Output> found = graph.FindOutput(name);

@@ -4,6 +4,8 @@
 #include <condition_variable>
 #include <thread>
 
+#include "client/host/host.h"
+
 namespace eagerd {
 namespace {
 
@@ -95,7 +97,15 @@ GraphSession::GraphSession(std::shared_ptr<Graph> graph, std::shared_ptr<const C
     : graph_(std::move(graph)),
       cluster_(std::move(cluster)),
       timeout_ms_(options.timeout_ms),
+      host_(std::make_shared<Host>()),
       builder_(cluster_, options.model_folder) {}
+
+GraphSession::~GraphSession() {
+  CatchExceptions([this] {
+    host_->Close(Closed());
+    return OkStatus();
+  }).IgnoreError();
+}
 
 StatusOr<HandleList> GraphSession::Run(const StepSpec& spec, absl::Span<const HandlePtr> feeds,
                                        const tf::RunOptions& options, tf::RunMetadata* metadata) {
@@ -108,12 +118,13 @@ StatusOr<HandleList> GraphSession::Run(const StepSpec& spec, absl::Span<const Ha
                                                                         : timeout_ms_)));
   const OlderCheckpoints older(step.saves, feeds);
   StatusOr<HandleList> results =
-      Call(*step.function, feeds, token, options.trace_level() > 0 ? metadata : nullptr);
+      Call(step, feeds, token, options.trace_level() > 0 ? metadata : nullptr);
   if (results.ok()) {
     EAGERD_RETURN_IF_ERROR(older.RequireReplaced());
     return results;
   }
   Status failure = running.Explain(results.status());
+  if (step.has_transfers) host_->NoteFailure(failure);
   if (step.excuse.empty()) return failure;
   return Status(failure.code(), Cat(failure.message(), " (reading was left to the worker, since ",
                                     step.excuse, ")"));
@@ -125,6 +136,7 @@ void GraphSession::Close() {
   const std::set<std::shared_ptr<CancellationManager>> runs = runs_;
   lock.unlock();
   for (const std::shared_ptr<CancellationManager>& run : runs) run->Cancel();
+  host_->Close(Closed());
 }
 
 StatusOr<std::vector<int64_t>> GraphSession::KeyOf(const StepSpec& spec,
@@ -171,10 +183,12 @@ StatusOr<StepBuilder::Step> GraphSession::StepFor(const StepSpec& spec,
   return entry->second.step;
 }
 
-StatusOr<HandleList> GraphSession::Call(const RemoteFunction& function,
+StatusOr<HandleList> GraphSession::Call(const StepBuilder::Step& step,
                                         absl::Span<const HandlePtr> feeds, uint64_t cancel_token,
                                         tf::RunMetadata* trace) {
   RemoteWorker& worker = *cluster_->workers().front();
+  const RemoteFunction& function = *step.function;
+  if (step.has_transfers) EAGERD_RETURN_IF_ERROR(worker.StartTransfers(host_));
   std::unique_lock lock(trace_mutex_);
   if (trace != nullptr) EAGERD_RETURN_IF_ERROR(SetTracing(worker, true));
   StatusOr<HandleList> started = function.Start(feeds, cancel_token);

@@ -24,9 +24,12 @@ class GraphSession {
  public:
   static StatusOr<std::unique_ptr<GraphSession>> Open(std::shared_ptr<Graph> graph,
                                                       const GraphSessionOptions& options);
+  ~GraphSession();
 
   Graph& graph() const { return *graph_; }
   const Cluster& cluster() const { return *cluster_; }
+  // The program's side of host transfers.
+  const std::shared_ptr<Host>& host() const { return host_; }
 
   // Takes a value for each feed, and gives one for each fetch: in host memory, unless it is a
   // resource. `metadata` gets the timings if `options` asks for a trace.
@@ -49,12 +52,13 @@ class GraphSession {
   // Checks the feeds' types too.
   StatusOr<std::vector<int64_t>> KeyOf(const StepSpec& spec, absl::Span<const HandlePtr> feeds);
   StatusOr<StepBuilder::Step> StepFor(const StepSpec& spec, absl::Span<const HandlePtr> feeds);
-  StatusOr<HandleList> Call(const RemoteFunction& function, absl::Span<const HandlePtr> feeds,
+  StatusOr<HandleList> Call(const StepBuilder::Step& step, absl::Span<const HandlePtr> feeds,
                             uint64_t cancel_token, tf::RunMetadata* trace);
 
   const std::shared_ptr<Graph> graph_;
   const std::shared_ptr<const Cluster> cluster_;
   const int64_t timeout_ms_;
+  const std::shared_ptr<Host> host_;
   StepBuilder builder_;
   std::mutex trace_mutex_;  // Held to queue a call, so that none comes into another's trace.
 

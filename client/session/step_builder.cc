@@ -1,6 +1,7 @@
 #include "client/session/step_builder.h"
 
 #include "client/graph/to_function.h"
+#include "client/host/transfer_users.h"
 #include "client/session/adapt.h"
 #include "client/session/file_ops.h"
 #include "client/session/offer.h"
@@ -37,6 +38,7 @@ StatusOr<StepBuilder::Step> StepBuilder::Build(const Graph& graph, const StepSpe
   std::unique_lock lock(mutex_);
   EAGERD_ASSIGN_OR_RETURN(tf::FunctionDef def, Extract(graph, spec));
   std::vector<SavePath> saves = SavePathsOf(def, library_);
+  const bool has_transfers = MayRunTransfers(def, library_);
   Step step;
   if (FileOps::AreReachedBy(def, library_)) {
     const FunctionLibrary library = library_;
@@ -47,6 +49,7 @@ StatusOr<StepBuilder::Step> StepBuilder::Build(const Graph& graph, const StepSpe
     EAGERD_ASSIGN_OR_RETURN(step.function, RemoteFunction::Create(site_, std::move(def)));
   }
   step.saves = std::move(saves);
+  step.has_transfers = has_transfers;
   return step;
 }
 

@@ -28,6 +28,7 @@ class StepBuilder {
     std::shared_ptr<void> files;
     std::string excuse;  // Why a file is left to the worker, if one is.
     std::vector<SavePath> saves;
+    bool has_transfers = false;
   };
 
   // `model_folder` is as FileOps takes it.

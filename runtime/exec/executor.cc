@@ -5,6 +5,7 @@
 #include "absl/container/flat_hash_map.h"
 #include "runtime/exec/dataflow.h"
 #include "runtime/exec/dry_run.h"
+#include "runtime/exec/host_transfer_op.h"
 
 namespace eagerd {
 namespace {
@@ -76,11 +77,12 @@ class Execution {
   ~Execution() {
     if (on_spare_threads_ == 0) return;
     spare_cancellation_.Cancel(Cancelled("another node of the function has failed"));
+    for (auto& [task, pending] : receives_) pending = nullptr;
     const Cancellation never;
     while (on_spare_threads_ > 0) {
       const StatusOr<std::vector<Mailbox::Letter>> letters = mailbox_->Collect(never);
       for (const Mailbox::Letter& letter : *letters) {
-        if (letter.task.node->role == NodeRole::kCompute) --on_spare_threads_;
+        if (!receives_.contains({letter.task.node, letter.task.iteration})) --on_spare_threads_;
       }
     }
   }
@@ -125,7 +127,7 @@ class Execution {
     while (dataflow_.has_ready()) {
       if (waiting_ && (IsSlow(dataflow_.PeekReady()) || ++passed_ > kMostPassing)) {
         const Task slow = *std::exchange(waiting_, std::nullopt);
-        if (!TryOnSpareThread(slow)) return slow;
+        if (!TryOnThread(*environment_.options().spare_threads, slow)) return slow;
       }
       const Task task = dataflow_.TakeReady();
       if (!IsSlow(task) || task.node->is_stateful || !HasSpareThreads()) return task;
@@ -153,6 +155,7 @@ class Execution {
     }
     // Transfers run even when dead, since the other end is waiting.
     if (node.role == NodeRole::kReceive) return StartReceive(task);
+    if (node.may_wait_for_host && !is_dead && MustLeaveThreadFree()) return StartBeside(task);
     Tensors outputs(node.num_outputs);
     if (node.role == NodeRole::kSend) {
       EAGERD_RETURN_IF_ERROR(TransferOf(task).Send(caller_, Dataflow::PositionOf(task),
@@ -204,6 +207,11 @@ class Execution {
 
   static TransferOp& TransferOf(Task task) { return static_cast<TransferOp&>(*task.node->op); }
 
+  // Null for any other node.
+  static HostTransferOp* HostTransferOf(Task task) {
+    return dynamic_cast<HostTransferOp*>(task.node->op.get());
+  }
+
   const std::shared_ptr<Mailbox>& mailbox() {
     if (mailbox_ == nullptr) mailbox_ = std::make_shared<Mailbox>();
     return mailbox_;
@@ -218,11 +226,49 @@ class Execution {
     return OkStatus();
   }
 
-  bool TryOnSpareThread(Task task) {
-    SpareThreads* const threads = environment_.options().spare_threads;
+  // What the host sends may depend on any other node. A dry run ends at a transfer, and with no
+  // exchange the transfer fails.
+  bool MustLeaveThreadFree() const {
+    return (HasWork() || on_spare_threads_ > 0 || !receives_.empty()) && dry_run_ == nullptr &&
+           environment_.host_exchange() != nullptr;
+  }
+
+  // For a node that may wait for the host. A transfer needs no thread. A call gets one, and its
+  // runs take turns, so that a lowered loop's transfers stay in order.
+  Status StartBeside(Task task) {
+    if (HostTransferOp* const transfer = HostTransferOf(task)) {
+      const auto done = [task, mailbox = mailbox()](StatusOr<Tensors> outputs) {
+        mailbox->Post(task, std::move(outputs));
+      };
+      EAGERD_ASSIGN_OR_RETURN(std::unique_ptr<Pending> pending,
+                              transfer->Start(task.node->name, Dataflow::InputsOf(task), done));
+      receives_[{task.node, task.iteration}] = std::move(pending);
+      return OkStatus();
+    }
+    std::vector<Task>& runs = host_calls_[task.node];
+    runs.push_back(task);
+    return runs.size() == 1 ? StartHostCall(task) : OkStatus();
+  }
+
+  Status StartHostCall(Task task) {
+    SpareThreads& threads = environment_.host_exchange()->threads();
+    if (TryOnThread(threads, task)) return OkStatus();
+    return ResourceExhausted("a session may run at most ", threads.limit(),
+                             " calls with host transfers beside other nodes");
+  }
+
+  Status FinishBeside(Task task, absl::Span<Tensor> outputs) {
+    if (const HostTransferOp* const transfer = HostTransferOf(task))
+      return transfer->Finish(outputs);
+    std::vector<Task>& runs = host_calls_[task.node];
+    runs.erase(runs.begin());
+    return runs.empty() ? OkStatus() : StartHostCall(runs.front());
+  }
+
+  bool TryOnThread(SpareThreads& threads, Task task) {
     const CallContext context = {spare_cancellation_, caller_.depth, caller_.step, caller_.op_id};
     MemoryOwner& owner = environment_.memory_owner();
-    const bool started = threads->TryRun([task, context, &owner, mailbox = mailbox()] {
+    const bool started = threads.TryRun([task, context, &owner, mailbox = mailbox()] {
       const ScopedMemoryOwner scope(owner);
       mailbox->Post(task, CatchExceptions([&]() -> StatusOr<Tensors> {
                       Tensors outputs(task.node->num_outputs);
@@ -248,6 +294,8 @@ class Execution {
         StatusOr<Tensor> value = TransferOf(task).FinishReceive(outputs->front());
         EAGERD_RETURN_IF_ERROR(Blame(task, value.status()));
         outputs->front() = *std::move(value);
+      } else if (task.node->may_wait_for_host) {
+        EAGERD_RETURN_IF_ERROR(Blame(task, FinishBeside(task, absl::MakeSpan(*outputs))));
       }
       dataflow_.Finish(task, absl::MakeSpan(*outputs), Dataflow::IsDead(task));
     }
@@ -265,6 +313,9 @@ class Execution {
   std::optional<Task> waiting_;  // A slow node that is ready.
   int passed_ = 0;               // How many nodes have passed it.
   int on_spare_threads_ = 0;
+  // The first of each is on a thread.
+  absl::flat_hash_map<const Program::Node*, std::vector<Task>> host_calls_;
+  // From other tasks, and from the host.
   absl::flat_hash_map<std::pair<const Program::Node*, Dataflow::Iteration*>,
                       std::unique_ptr<Pending>>
       receives_;

@@ -5,6 +5,7 @@
 #include "runtime/exec/call_ops.h"
 #include "runtime/exec/fused_op.h"
 #include "runtime/exec/graph_builder.h"
+#include "runtime/exec/host_transfer_op.h"
 #include "runtime/exec/host_values.h"
 #include "runtime/exec/kernel_op.h"
 #include "runtime/exec/shortcuts.h"
@@ -91,6 +92,8 @@ StatusOr<std::unique_ptr<PreparedOp>> Module::PrepareAt(const BoundOp& op,
       role == NodeRole::kSend || role == NodeRole::kReceive) {
     return std::make_unique<TransferOp>(op, environment());
   }
+  if (IsHostTransfer(op.name()))
+    return HostTransferOp::Prepare(op, environment(), *placement.device);
   const Kernel* kernel = BuiltinKernels().Find(op.name());
   if (kernel == nullptr) return NoKernelError(op, *placement.device);
   if (kernel->Supports(*placement.device, op)) {

@@ -9,8 +9,10 @@
 namespace eagerd {
 namespace {
 
-// Attributes of this form are hints to TensorFlow's optimiser, and call nothing.
-bool IsHint(std::string_view attr) { return attr.starts_with('_'); }
+// These are hints to TensorFlow's optimiser and compiler, and call nothing.
+bool IsHint(std::string_view attr) {
+  return attr.starts_with('_') || attr == "shape_inference_graph";
+}
 
 void AppendFunctionNames(const AttrMap& attrs, std::vector<std::string>& names) {
   const auto append = [&](const FunctionRef& function) {

@@ -81,6 +81,9 @@ TEST(Signatures, EveryOpHasACaseThatSucceeds) {
   // A placeholder can only fail. A transfer names the devices of two tasks and the incarnation of
   // one, which differ from run to run; the tests of clusters and of stock clients run those.
   std::set<std::string> tested = {"Placeholder", "_Send", "_Recv", "_HostSend", "_HostRecv"};
+  // TensorFlow's CPU build has no kernels for these. tests/host_transfers runs them.
+  tested.insert({"XlaSendToHost", "XlaRecvFromHost", "XlaHostCompute", "_XlaRecvAtHost",
+                 "_XlaRecvAtHostV2", "_XlaSendFromHost", "_XlaSendFromHostV2"});
   for (const auto& [family, recording] : Recordings()) {
     for (const Case& steps : recording.cases) {
       for (const Step& step : steps) {

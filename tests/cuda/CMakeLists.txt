@@ -89,6 +89,9 @@ set_tests_properties(cuda_models_test PROPERTIES LABELS cuda ENVIRONMENT_MODIFIC
 eagerd_test(cuda_sessions_test SOURCES sessions_test.cc DEPS eagerd_test_support)
 add_dependencies(cuda_sessions_test eagerd_cuda cuda_double)
 use_double(cuda_sessions_test)
+eagerd_test(cuda_host_transfer_test SOURCES host_transfer_test.cc DEPS host_transfer_fixture)
+add_dependencies(cuda_host_transfer_test eagerd_cuda cuda_double)
+use_double(cuda_host_transfer_test)
 eagerd_python_test(cuda_replay_test tests.cuda.replay_test EAGERD_TENSORFLOW_PYTHON)
 set_tests_properties(cuda_replay_test PROPERTIES LABELS cuda ENVIRONMENT_MODIFICATION
                      "CUDA_DOUBLE_FOLDER=set:${machines}/complete;${own_cache}")

@@ -6,6 +6,7 @@ import unittest.mock
 import numpy as np
 import tensorflow as tf
 from tensorflow.python.eager import context
+from tensorflow.python.framework import op_def_library
 
 from tests.interop import cluster
 
@@ -51,6 +52,20 @@ class SyncTest(cluster.TestCase):
                 result = tf.raw_ops.Identity(input=value)
                 self.assertEqual((result.device, result.shape), (WORKER, value.shape))
                 np.testing.assert_array_equal(result.numpy(), value)
+
+    def test_a_host_transfer_needs_our_own_client(self):
+        @tf.function
+        def report(x):
+            # The op has no Python function.
+            op_def_library.apply_op("XlaSendToHost", input=x, key="loss")
+            return x + 1
+
+        with (
+            self.assertRaisesRegex(tf.errors.UnimplementedError, "stock TensorFlow client"),
+            tf.device(WORKER),
+        ):
+            report(tf.constant(1.0)).numpy()
+        context.async_clear_error()
 
     def test_variables(self):
         with tf.device(WORKER):

@@ -48,13 +48,15 @@ TF_CAPI_EXPORT void EAGERD_ContextOptionsSetTokenFile(TFE_ContextOptions* option
 typedef struct EAGERD_Host EAGERD_Host;
 
 /* All hosts of one context, or of one session, share their keys and callbacks. A host may outlive
-   it: once it is deleted or closed, calls fail with TF_CANCELLED, those that are waiting too. */
+   it: once that is deleted or closed, which waits for a running callback, transfers fail with
+   TF_CANCELLED, those that are waiting too. */
 TF_CAPI_EXPORT EAGERD_Host* EAGERD_NewContextHost(TFE_Context* context, TF_Status* status);
 TF_CAPI_EXPORT EAGERD_Host* EAGERD_NewSessionHost(TF_Session* session, TF_Status* status);
 /* Leaves queued tensors and callbacks as they are. */
 TF_CAPI_EXPORT void EAGERD_DeleteHost(EAGERD_Host* host);
 
-/* A call whose `timeout_ms` passes fails with TF_DEADLINE_EXCEEDED, and changes no queue. */
+/* A call fails with TF_DEADLINE_EXCEEDED once its `timeout_ms` has passed. A send has then sent
+   nothing, and a receive taken nothing. */
 #define EAGERD_NO_TIMEOUT (-1)
 
 /* Queues a copy of `tensor` for the op that receives `key`. Waits while the key's queue is full.
