@@ -189,14 +189,14 @@ std::string OpenAt(char version) {
 }
 
 TEST_F(CopyBetweenDaemons, GoesStraightToOneThatSpeaksVersion2) {
-  const Proxy older(workers_[1]->address(), {OpenAt(3)}, OpenAt(127));
+  const Proxy older(workers_[1]->address(), {OpenAt(4), OpenAt(3)}, OpenAt(127));
   const Context context = NewContext({.workers = {workers_[0]->address(), older.address()}});
   EXPECT_THAT(SumOn(context.get(), 1, ManyOnes(context.get(), 0)), ElementsAre(kManyFloats));
   EXPECT_EQ(older.own_bytes() / kManyBytes, 0);
 }
 
 TEST_F(CopyBetweenDaemons, PassesThroughTheClientIfOneSpeaksVersion1) {
-  const Proxy older(workers_[1]->address(), {OpenAt(3), OpenAt(2)}, OpenAt(127));
+  const Proxy older(workers_[1]->address(), {OpenAt(4), OpenAt(3), OpenAt(2)}, OpenAt(127));
   const Context context =
       NewContext({.workers = {workers_[0]->address(), older.address(), workers_[2]->address()}});
   EXPECT_THAT(SumOn(context.get(), 1, ManyOnes(context.get(), 0)), ElementsAre(kManyFloats));
@@ -206,7 +206,8 @@ TEST_F(CopyBetweenDaemons, PassesThroughTheClientIfOneSpeaksVersion1) {
 }
 
 TEST_F(CopyBetweenDaemons, OneThatSpeaksNoVersionOfOursIsNamedWithBothVersions) {
-  const Proxy alien(workers_[1]->address(), {OpenAt(3), OpenAt(2), OpenAt(1)}, OpenAt(127));
+  const Proxy alien(workers_[1]->address(), {OpenAt(4), OpenAt(3), OpenAt(2), OpenAt(1)},
+                    OpenAt(127));
   const std::string def = ServerDefFor({workers_[0]->address(), alien.address()});
   const CStatus status;
   TFE_ContextSetServerDef(NewContext({}).get(), 600, def.data(), def.size(), status);
