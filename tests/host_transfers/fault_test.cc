@@ -1,4 +1,6 @@
 // Failures, cuts and ends: each gives an error or is ridden out, and none leaves anything waiting.
+#include <sys/wait.h>
+
 #include <csignal>
 
 #include "tests/cluster/proxy.h"
@@ -108,6 +110,23 @@ TEST_F(AsyncHostTest, ALostWorkerIsNamed) {
   worker_.process().Signal(SIGKILL);
   waiters.ExpectFailure(TF_UNAVAILABLE, "lost the worker at " + worker_.address());
   EXPECT_THAT(TryResolve(sum), FailsWith(TF_UNAVAILABLE, worker_.address()));
+}
+
+TEST_F(AsyncHostTest, AForkedChildCannotTouchItsParentsTransfers) {
+  const Handle sum = StartLoop(context_, host_);
+  const Handle wrong = Floats({}, {100});
+  const pid_t child = fork();
+  if (child == 0) {
+    const bool is_refused = host_.TrySend("batch", wrong).code() == TF_FAILED_PRECONDITION &&
+                            host_.TryReceive("loss").code() == TF_FAILED_PRECONDITION;
+    owner_.reset();
+    _exit(is_refused ? 0 : 1);
+  }
+  int ending = -1;
+  ASSERT_EQ(waitpid(child, &ending, 0), child);
+  EXPECT_EQ(ending, 0);
+  host_.Send("batch", 2);
+  EXPECT_THAT(Read(sum), ElementsAre(3));
 }
 
 TEST_F(CpuOnlyTest, AWorkerStopsThoughAnOpWaitsForTheHost) {
@@ -221,6 +240,17 @@ TEST_F(CutTest, ALongCutFailsTheWaitsAndLosesNothing) {
   EXPECT_TRUE(Eventually([&] { return (received = host.TryReceive("loss")).code() == TF_OK; }));
   EXPECT_THAT(Read(sum), ElementsAre(3));
   EXPECT_TRUE(Read(uploaded) == ones);
+}
+
+TEST_F(CutTest, ASilentClientsLoopEndsWithItsKeepAlive) {
+  const Context context =
+      NewContext({.workers = {proxy_.address()}, .async = true, .keep_alive_secs = 1});
+  const TestHost host(context.get());
+  StartLoop(context.get(), host);
+  proxy_.Silence();
+  EXPECT_TRUE(EventuallyHasNoSession(worker_));
+  proxy_.Cut();
+  EXPECT_THAT(host.TryReceive("loss"), FailsWith(TF_ABORTED, "keep-alive"));
 }
 
 TEST_F(CutTest, AVanishedClientsLoopEnds) {
