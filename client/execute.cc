@@ -46,7 +46,8 @@ class ClientInference final : public InferenceContext {
 
   const VariableState* variable(int input) override {
     TensorHandle& handle = *inputs_[input];
-    return NoteIfMissing(handle.device()->worker.get() == worker_ ? handle.variable(may_wait_)
+    const bool may_wait = may_wait_ && !op().schema().spans_devices;  // That waits for its verdict.
+    return NoteIfMissing(handle.device()->worker.get() == worker_ ? handle.variable(may_wait)
                                                                   : nullptr);
   }
 

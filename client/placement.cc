@@ -49,12 +49,16 @@ StatusOr<DevicePtr> ChooseDevice(const Cluster& cluster, const BoundOp& op,
           op.name(),
           ": a function cannot take a variable of another context, or of an earlier ServerDef");
     }
-    const bool is_sparse = FrontendAttributes::Of(op).compute_type == ComputeUnit::kSparse;
-    if (op.is_call() && !is_sparse && best != nullptr &&
-        LeadsCall(*best, requested, *resource_device)) {
-      return best;
-    }
+    const bool may_lead_elsewhere = (op.is_call() || op.schema().spans_devices) &&
+                                    best != nullptr &&
+                                    FrontendAttributes::Of(op).compute_type != ComputeUnit::kSparse;
+    if (may_lead_elsewhere && LeadsCall(*best, requested, *resource_device)) return best;
     if (HasKernel(*resource_device, op)) return resource_device;
+    if (may_lead_elsewhere) return best;
+    if (op.schema().is_extension) {
+      return NotFound(op.name(), " needs an eagerd worker that has it, but the worker of ",
+                      resource_device->full_name, " is a stock TensorFlow one or an older eagerd");
+    }
     if (DevicePtr host =
             UsesResource(op) ? nullptr : FindBest(cluster, op, TaskOf(resource_device->name)))
       return host;

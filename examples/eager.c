@@ -37,12 +37,16 @@ static void add_field(Message* message, int number, const char* bytes, size_t si
   message->size += size;
 }
 
-static void add_job(Message* cluster, const char* name, const char* address) {
-  Message task_zero = {0};
+static void add_job(Message* cluster, const char* name, const char* addresses) {
   Message job = {0};
-  add_field(&task_zero, 2, address, strlen(address));
   add_field(&job, 1, name, strlen(name));
-  add_field(&job, 2, task_zero.bytes, task_zero.size);
+  for (char number = 0; *addresses != '\0'; ++number) {
+    const size_t length = strcspn(addresses, ",");
+    Message task = {{1 << 3, number}, 2};
+    add_field(&task, 2, addresses, length);
+    add_field(&job, 2, task.bytes, task.size);
+    addresses += length + (addresses[length] == ',');
+  }
   add_field(cluster, 1, job.bytes, job.size);
 }
 
@@ -60,18 +64,28 @@ static void set_server_def(const char* worker_address) {
   check("TFE_ContextSetServerDef");
 }
 
-/* The first GPU of the job if it has one, else its CPU. */
-static void choose_device(const char* job) {
+/* The first GPU of the task if it has one, else its CPU. */
+static void choose_device(const char* task) {
+  device[0] = '\0';
   TF_DeviceList* devices = TFE_ContextListDevices(context, status);
   check("TFE_ContextListDevices");
   for (int i = 0; i < TF_DeviceListCount(devices); ++i) {
     const char* name = TF_DeviceListName(devices, i, status);
-    if (strstr(name, job) == name && (device[0] == '\0' || strstr(name, "GPU:0") != NULL)) {
+    if (strstr(name, task) == name && (device[0] == '\0' || strstr(name, "GPU:0") != NULL)) {
       snprintf(device, sizeof(device), "%s", name);
     }
   }
   TF_DeleteDeviceList(devices);
+  if (device[0] == '\0') fail(task, "there is no such task");
 }
+
+void use_task(int task) {
+  char name[64];
+  snprintf(name, sizeof(name), "/job:worker/replica:0/task:%d/", task);
+  choose_device(name);
+}
+
+TFE_Context* current_context(void) { return context; }
 
 void open_context(const char* worker_address, bool async) {
   status = TF_NewStatus();
@@ -81,7 +95,7 @@ void open_context(const char* worker_address, bool async) {
   TFE_DeleteContextOptions(options);
   check("TFE_NewContext");
   if (worker_address != NULL) set_server_def(worker_address);
-  choose_device(worker_address != NULL ? "/job:worker/" : "/job:localhost/");
+  choose_device(worker_address != NULL ? "/job:worker/replica:0/task:0/" : "/job:localhost/");
 }
 
 void close_context(void) {
@@ -149,6 +163,12 @@ TFE_Op* with_type(TFE_Op* op, const char* attr, TF_DataType dtype) {
 
 TFE_Op* with_flag(TFE_Op* op, const char* attr) {
   TFE_OpSetAttrBool(op, attr, true);
+  return op;
+}
+
+TFE_Op* with_input_list(TFE_Op* op, Tensor* inputs, int count) {
+  TFE_OpAddInputList(op, inputs, count, status);
+  check("TFE_OpAddInputList");
   return op;
 }
 

@@ -9,10 +9,13 @@
 
 typedef TFE_TensorHandle* Tensor;
 
-/* Connects by a ServerDef whose /job:worker is at `worker_address`, where all ops then run. With
- * NULL, no ServerDef is set. */
+/* Connects by a ServerDef whose /job:worker is at `worker_address`, where all ops then run. Commas
+ * separate the addresses of several tasks. With NULL, no ServerDef is set. */
 void open_context(const char* worker_address, bool async);
 void close_context(void);
+TFE_Context* current_context(void);
+/* Later ops run on that task of /job:worker. */
+void use_task(int task);
 
 /* Every Tensor below is a temporary, which release_temporaries deletes. `keep` gives a reference
  * that lasts until the caller deletes it. */
@@ -32,6 +35,7 @@ TFE_Op* new_op(const char* name, const Tensor* inputs_then_null);
 #define OP(name, ...) new_op(name, (Tensor[]){__VA_ARGS__, NULL})
 TFE_Op* with_type(TFE_Op* op, const char* attr, TF_DataType dtype);
 TFE_Op* with_flag(TFE_Op* op, const char* attr);
+TFE_Op* with_input_list(TFE_Op* op, Tensor* inputs, int count);
 
 /* These execute and delete the op. `run` returns its only output, and `apply` is for an op that
  * has none: on a worker, libtensorflow insists on the right count. */

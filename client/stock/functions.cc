@@ -5,6 +5,7 @@
 #include "client/stock/client_devices.h"
 #include "client/stock/result_check.h"
 #include "runtime/ops/node_attrs.h"
+#include "runtime/ops/registry.h"
 
 namespace eagerd::stock {
 namespace {
@@ -32,6 +33,13 @@ StatusOr<int> NestingOf(const std::string& name, const FunctionLibrary& library,
     return ResourceExhausted("calls nest more than ", kMaxNesting, " deep at function '", name,
                              "'");
   return entry->second;
+}
+
+Status CheckNode(const FunctionLibrary& library, const tf::NodeDef& node) {
+  if (const OpSchema* op = OpRegistry::Global().Find(node.op()); op && op->is_extension) {
+    return NotFound(op->name, " needs an eagerd worker, but the call is on a stock TensorFlow one");
+  }
+  return CheckResultTypes(library, node.op(), node.attr());
 }
 
 }  // namespace
@@ -82,7 +90,7 @@ ValuePtr Functions::Register(const Function& function, Steps& steps) {
                     function.schema, def);
   Status fault;
   for (tf::NodeDef& node : *def.mutable_node_def()) {
-    if (const Status status = CheckResultTypes(library_, node.op(), node.attr()); !status.ok())
+    if (const Status status = CheckNode(library_, node); !status.ok())
       fault.Update(Annotate(status, Cat("function '", name, "', node '", node.name(), "'")));
     if (AdaptToStandIn(context_.options(), node.device(), node.op(), *node.mutable_attr()))
       node.set_device(context_.cpu());

@@ -19,6 +19,7 @@ v1::WorkerInfo DescribeDevices(const std::vector<tf::DeviceAttributes>& devices)
     const DTypeSet types =
         device.type() == "CPU" ? kAllTypes : kAllTypes - DTypeSet{DType::kString};
     for (const OpSchema& schema : OpRegistry::Global().schemas()) {
+      if (schema.is_extension) continue;
       SchemaToKernelDef(
           schema, device.type(), [&](const AttrSchema& attr) { return attr.allowed_types & types; },
           *device.mutable_kernels()->add_kernel());

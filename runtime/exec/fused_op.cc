@@ -6,6 +6,7 @@
 #include "runtime/exec/executor.h"
 #include "runtime/exec/fused_group.h"
 #include "runtime/exec/fusion.h"
+#include "runtime/exec/row_sums.h"
 
 namespace eagerd {
 namespace {
@@ -39,6 +40,7 @@ class FusedOp final : public PreparedOp {
 
 StatusOr<std::unique_ptr<PreparedOp>> PrepareFused(Module& module,
                                                    const std::shared_ptr<const Graph>& graph) {
+  if (IsRowSum(*graph)) return PrepareRowSum(module, *graph);
   Graph parts = *graph;
   // If its product or its reduction cannot be fused, the rest still may.
   if (!IsElementwise(parts.nodes.front().op.name()) ||

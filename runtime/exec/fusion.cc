@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/exec/fusion_groups.h"
+#include "runtime/exec/row_sums.h"
 
 namespace eagerd {
 namespace {
@@ -60,9 +61,21 @@ Graph::Node Merge(Graph& graph, const GroupMembers& members) {
   return merged;
 }
 
+void FuseRowSums(Graph& graph) {
+  const std::vector<GroupMembers> groups = FindRowSums(graph);
+  if (groups.empty()) return;
+  std::vector<bool> is_absorbed(graph.nodes.size());
+  for (const GroupMembers& members : groups) {
+    graph.nodes[members.back()] = Merge(graph, members);
+    for (int member : members) is_absorbed[member] = member != members.back();
+  }
+  RemoveNodes(graph, is_absorbed);
+}
+
 }  // namespace
 
 void FuseNodes(Graph& graph, FusionScope scope) {
+  if (scope != FusionScope::kElementwise) FuseRowSums(graph);
   std::vector<FusionNode> nodes = Describe(graph, scope);
   FindFusionGroups(absl::MakeSpan(nodes));
   std::vector<bool> is_absorbed(nodes.size());

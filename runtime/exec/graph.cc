@@ -128,8 +128,9 @@ void RemoveNodes(Graph& graph, const std::vector<bool>& goes) {
 Status AssignFrames(Graph& graph) { return FrameAssigner(graph).Run(); }
 
 int ResourceInputOf(const BoundOp& op) {
+  if (op.is_call() || op.schema().spans_devices) return -1;
   for (int i = 0; i < op.inputs().size(); ++i) {
-    if (op.inputs()[i].arg->type.fixed == DType::kResource) return op.is_call() ? -1 : i;
+    if (op.inputs()[i].arg->type.fixed == DType::kResource) return i;
   }
   return -1;
 }

@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/exec/call_ops.h"
+#include "runtime/exec/embedding_op.h"
 #include "runtime/exec/fused_op.h"
 #include "runtime/exec/graph_builder.h"
 #include "runtime/exec/host_transfer_op.h"
@@ -88,6 +89,7 @@ StatusOr<std::unique_ptr<PreparedOp>> Module::PrepareAt(const BoundOp& op,
                                                         const Placement& placement) {
   if (op.is_call()) return PrepareCall(*this, op, placement);
   if (!placement.is_local()) return PrepareElsewhere(*this, op, placement);
+  if (op.schema().spans_devices) return PrepareEmbeddingOp(*this, op, placement);
   if (const NodeRole role = RoleOf(op.name());
       role == NodeRole::kSend || role == NodeRole::kReceive) {
     return std::make_unique<TransferOp>(op, environment());

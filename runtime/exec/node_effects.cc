@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "runtime/exec/graph.h"
+#include "runtime/ops/embedding_steps.h"
 
 namespace eagerd {
 namespace {
@@ -31,6 +32,8 @@ Effect EffectOf(const BoundOp& op) {
               {"RandomUniform", "RandomUniformInt", "RandomStandardNormal", "TruncatedNormal"})) {
     return Effect::kDraws;
   }
+  // The work after these varies with the ids.
+  if (IsOneOf(op, {kPlanEmbeddingLookup, kPlanEmbeddingUpdate})) return Effect::kUnknown;
   // A string may name a file, and some ops that read files count as stateless.
   if (NamesAFunction(op) || HasType(op.inputs(), DType::kString)) return Effect::kUnknown;
   if (ResourceInputOf(op) >= 0) {

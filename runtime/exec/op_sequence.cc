@@ -57,8 +57,10 @@ StatusOr<const WindowOp*> OpSequence::FindOp(const Call& call) {
 
 bool OpSequence::TryQueue(const Call& call) {
   const StatusOr<const WindowOp*> op = FindOp(call);
+  if (!op.ok()) return false;
   // A function's parts on other tasks may ask for handles, which must be there by then.
-  return op.ok() && !(*op)->prepared->op().is_call() &&
+  const BoundOp& bound = (*op)->prepared->op();
+  return !bound.is_call() && !bound.schema().spans_devices &&
          window_.TryAdd(**op, call.inputs, call.first_output);
 }
 

@@ -132,6 +132,7 @@ Status DynamicStitch(KernelContext& context) {
 
 template <ScatterMode kMode>
 Status ResourceScatter(KernelContext& context) {
+  if (context.input(1).num_elements() == 0) return OkStatus();  // A shared value is not copied.
   EAGERD_ASSIGN_OR_RETURN(const Tensor* target, context.WritableVariable(0));
   return ScatterAlongFirstAxis(context, kMode, context.input(1), context.input(2), *target);
 }

@@ -34,6 +34,7 @@
   X(Checkpoint) \
   X(Table) \
   X(Optimizer) \
+  X(Embedding) \
   X(Debug) \
   X(String) \
   X(Resize) \

@@ -8,6 +8,7 @@
 #include <limits>
 
 #include "runtime/core/version.h"
+#include "runtime/exec/table_statistics.h"
 #include "wire/traffic.h"
 
 namespace eagerd {
@@ -76,6 +77,26 @@ void CollectOps(OpTotals totals, Families& families) {
   }
 }
 
+void CollectTables(Families& families) {
+  const auto counter = [&](const char* name, const char* help) {
+    return Family(families, MetricType::Counter, name, help, "table");
+  };
+  Family lookups = counter("eagerd_embedding_lookups_total", "Lookups in a sharded table");
+  Family updates = counter("eagerd_embedding_updates_total", "Updates of a sharded table");
+  Family errors = counter("eagerd_embedding_errors_total", "Lookups and updates that have failed");
+  Family times = counter("eagerd_embedding_seconds_total", "Time spent in lookups and updates");
+  Family ids = counter("eagerd_embedding_ids_total", "Their ids, less padding");
+  Family rows = counter("eagerd_embedding_rows_total", "Rows that the shards gave or took");
+  for (const auto& [name, table] : TableStatistics::Global().Totals()) {
+    lookups.Add(table.lookups, name);
+    updates.Add(table.updates, name);
+    errors.Add(table.failures, name);
+    times.Add(Seconds(table.time), name);
+    ids.Add(table.ids, name);
+    rows.Add(table.rows, name);
+  }
+}
+
 void CollectSessions(const SessionRegistry& sessions, Families& families) {
   Family open(families, MetricType::Gauge, "eagerd_sessions", "Open sessions", "protocol");
   Family opened(families, MetricType::Counter, "eagerd_sessions_opened_total",
@@ -134,6 +155,7 @@ void CollectProcess(Families& families) {
 std::vector<prometheus::MetricFamily> WorkerMetrics::Collect() const {
   Families families;
   CollectOps(worker_.sessions().TotalOps(), families);
+  CollectTables(families);
   CollectSessions(worker_.sessions(), families);
   CollectDevices(worker_.devices(), families);
   CollectTraffic(families);

@@ -6,13 +6,14 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.bench import chart, fit, models, ops, scaling
+from tests.bench import chart, embedding, fit, models, ops, scaling
 from tests.interop import tensorflow_install
 
 PARTS = {
     "ops": ops.compare,
     "fit": fit.compare,
     "models": models.compare,
+    "embedding": embedding.compare,
     "scaling": scaling.measure,
 }
 

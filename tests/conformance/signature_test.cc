@@ -2,6 +2,7 @@
 #include <set>
 
 #include "absl/strings/escaping.h"
+#include "runtime/ops/registry.h"
 #include "tests/conformance/recording.h"
 #include "tests/conformance/registries.h"
 
@@ -32,6 +33,16 @@ void InsertOpsOf(const Step& step, std::set<std::string>& ops) {
       if (IsOnlyInGraphs(node.op())) ops.insert(node.op());
     }
   }
+}
+
+// The others have no recordings. tests/embedding holds their signatures and cases.
+std::vector<tf::OpDef> OpsThatTensorFlowHas() {
+  std::vector<tf::OpDef> ops;
+  const tf::OpList all = AllOps();
+  for (const tf::OpDef& op : all.op()) {
+    if (!OpRegistry::Global().Find(op.name())->is_extension) ops.push_back(op);
+  }
+  return ops;
 }
 
 // One line for each fact that a caller depends on.
@@ -70,9 +81,9 @@ TEST(Signatures, AreTensorFlows) {
     recorded.insert(recording.op_defs.begin(), recording.op_defs.end());
   }
   AddLaterAttrs(recorded);
-  const tf::OpList ops = AllOps();
-  ASSERT_GT(ops.op_size(), 100);
-  for (const tf::OpDef& op : ops.op()) {
+  const std::vector<tf::OpDef> ops = OpsThatTensorFlowHas();
+  ASSERT_GT(ops.size(), 100);
+  for (const tf::OpDef& op : ops) {
     EXPECT_THAT(Facts(op), ::testing::ContainerEq(Facts(recorded[op.name()]))) << op.name();
   }
 }
@@ -91,8 +102,7 @@ TEST(Signatures, EveryOpHasACaseThatSucceeds) {
       }
     }
   }
-  const tf::OpList ops = AllOps();
-  for (const tf::OpDef& op : ops.op()) {
+  for (const tf::OpDef& op : OpsThatTensorFlowHas()) {
     EXPECT_TRUE(tested.contains(op.name())) << op.name();
   }
 }

@@ -37,7 +37,7 @@ Samples Scrape(WorkerProcess& worker) {
   const std::string response = HttpGet(std::stoi(match[1]), "/metrics");
   if (!response.starts_with("HTTP/1.1 200")) throw std::runtime_error("bad response: " + response);
 
-  static const std::regex kSample(R"((\w+(\{(\w+="[\w ()+./:-]*",?)+\})?) (\S+))");
+  static const std::regex kSample(R"((\w+(\{(\w+="(?:[^"\\]|\\["\\n])*",?)+\})?) (\S+))");
   Samples samples;
   std::istringstream body(response.substr(response.find("\r\n\r\n") + 4));
   for (std::string line; std::getline(body, line);) {
