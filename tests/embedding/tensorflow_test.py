@@ -7,6 +7,7 @@ import unittest
 import numpy as np
 import tensorflow as tf
 from tensorflow.core.protobuf import tensorflow_server_pb2
+from tensorflow.python.eager import context, execute
 
 from tests.fuzz.c_api import Library, Pointer, c_array
 from tests.interop import cluster
@@ -152,7 +153,8 @@ class TensorFlowTest(cluster.TestCase):
 
     def test_tensorflow_itself_lacks_the_ops(self):
         for name in ("Lookup", "ApplySgd", "ApplyAdagrad"):
-            self.assertFalse(hasattr(tf.raw_ops, f"ShardedEmbedding{name}"))
+            with self.assertRaisesRegex(tf.errors.NotFoundError, "primitive operation"):
+                execute.execute(f"ShardedEmbedding{name}", 1, [], None, context.context())
 
 
 if __name__ == "__main__":
