@@ -72,7 +72,8 @@ class DashboardTest(hosts.TestCase):
         secrets = make_secrets(self.folder, "roomy", "full")
         client = token_client(secrets)
         roomy = self.start_worker("roomy", secrets)
-        self.start_prometheus([roomy, self.start_worker("full", secrets, EAGERD_MAX_HANDLES="1")])
+        full = self.start_worker("full", secrets, EAGERD_MAX_DEFINITION_BYTES="1")
+        self.start_prometheus([roomy, full])
         dashboard = json.loads((DEPLOY / "grafana/eagerd.json").read_text())
         queries = [target["expr"] for panel in dashboard["panels"] for target in panel["targets"]]
 
@@ -81,7 +82,8 @@ class DashboardTest(hosts.TestCase):
 
         def work_and_look():
             self.assertEqual(output_of("hello", EAGERD_TARGET="roomy:2222", **client), GREETING)
-            self.assertIn("--max-handles", error_of("hello", EAGERD_TARGET="full:2222", **client))
+            refusal = error_of("hello", EAGERD_TARGET="full:2222", **client)
+            self.assertIn("--max-definition-bytes", refusal)
             error_of("hello", EAGERD_TARGET="roomy:2222", **client | {"EAGERD_TOKEN": "wrong"})
             return not unanswered()
 
