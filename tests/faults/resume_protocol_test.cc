@@ -4,6 +4,7 @@
 
 #include "tests/faults/fixture.h"
 #include "tests/server/raw_client.h"
+#include "wire/local_process.h"
 
 namespace eagerd::testing {
 namespace {
@@ -143,6 +144,20 @@ TEST_F(ResumeProtocol, AResumedSessionStillExpires) {
   Resumer silent(worker_, secret, 1, 0);
   silent.Next();
   EXPECT_TRUE(absl::IsCancelled(silent.LastWord()));
+  EXPECT_TRUE(EventuallyHasNoSession(worker_));
+}
+
+// As under systemd's ProtectProc. A birth that /proc does not confirm stands in for that.
+TEST_F(ResumeProtocol, ADeadClientThatProcHidesIsNotWaitedFor) {
+  Process hidden({"sleep", "600"});
+  Open(client_, Cat(patient_, " process { id: ", hidden.pid(), " birth: 'unseen' place: '",
+                    LocalProcess::DescribeSelf().place(), "' }"));
+  client_.Ask("commands { read: 1 }");
+  client_.Cancel();
+  std::this_thread::sleep_for(std::chrono::milliseconds(200));
+  EXPECT_EQ(Describe(worker_.address()).open_sessions(), 1);
+  hidden.Signal(SIGKILL);
+  hidden.Wait();
   EXPECT_TRUE(EventuallyHasNoSession(worker_));
 }
 

@@ -1,5 +1,7 @@
 """Workers that come, go and restart under a stock client."""
 
+import threading
+
 import tensorflow as tf
 from tensorflow.python.eager import context
 
@@ -85,3 +87,13 @@ class MembershipTest(cluster.TestCase):
         value = on(0, lambda: tf.ones([]) + 1)
         self.assertFalse(cluster.eventually(lambda: "expired" in self.workers[0].output(), 6))
         self.assertEqual(value.numpy(), 2)
+
+    def test_a_waiting_client_keeps_its_context_alive_during_a_long_op(self):
+        self.connect(self.workers, keep_alive_secs=3)
+        endless = tf.function(lambda x: tf.while_loop(lambda x: x >= 0, lambda x: [x * 1], [x]))
+        killer = threading.Timer(4, self.workers[0].kill)
+        killer.start()
+        with self.assertRaises(tf.errors.UnavailableError):
+            on(0, lambda: endless(tf.ones([])))[0].numpy()
+        killer.join()
+        self.assertNotIn("expired", self.workers[0].output())
