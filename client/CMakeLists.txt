@@ -1,5 +1,5 @@
-file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc graph/*.cc host/*.cc saved_model/*.cc
-     session/*.cc stock/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS *.cc c_api/*.cc graph/*.cc host/*.cc pjrt/*.cc pjrt/c_api/*.cc
+     saved_model/*.cc session/*.cc stock/*.cc)
 add_library(eagerd SHARED ${sources})
 add_library(eagerd::eagerd ALIAS eagerd)
 target_include_directories(eagerd PUBLIC $<BUILD_INTERFACE:${CMAKE_CURRENT_SOURCE_DIR}/include>)
@@ -17,8 +17,8 @@ set(grpc_dependencies ${GRPC_LIBRARIES})
 list(REMOVE_ITEM grpc_dependencies ${grpc_archives})
 list(TRANSFORM grpc_archives REPLACE ".+" "-l:lib\\0.a")
 target_link_libraries(eagerd PRIVATE
-  eagerd_wire eagerd_ops eagerd_files eagerd_proto_text ${grpc_archives} ${grpc_dependencies}
-  Threads::Threads ${CMAKE_DL_LIBS})
+  eagerd_pjrt eagerd_wire eagerd_ops eagerd_files eagerd_proto_text ${grpc_archives}
+  ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: gRPC's threads may outlive a dlclose. -Bsymbolic: our calls to our own C functions must
 # not reach a TensorFlow in the same process.
 set(client_link_options LINKER:--as-needed,--gc-sections,-z,nodelete,-Bsymbolic)

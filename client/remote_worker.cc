@@ -16,6 +16,8 @@
 namespace eagerd {
 namespace {
 
+constexpr uint32_t kFirstPjrtVersion = 4;
+
 void SetTask(const TaskId& id, v1::Task& task) {
   task.set_job(id.job);
   task.set_index(id.index);
@@ -67,6 +69,8 @@ StatusOr<std::shared_ptr<RemoteWorker>> RemoteWorker::Connect(const Address& add
   };
   const std::shared_ptr<grpc::Channel> channel = dial();
   StatusOr<v1::WorkerInfo> described = DescribeWorker(*channel, address, patience);
+  if (absl::IsUnimplemented(described.status()) && options.for_pjrt)
+    return Unimplemented("PJRT needs eagerd, but ", address.ToString(), " is another server");
   if (absl::IsUnimplemented(described.status()))
     return ConnectToStock(address, options, siblings, patience);
   EAGERD_ASSIGN_OR_RETURN(v1::WorkerInfo info, std::move(described));
@@ -78,11 +82,17 @@ StatusOr<std::shared_ptr<RemoteWorker>> RemoteWorker::Connect(const Address& add
   SetTask(options.task, *open.mutable_task());
   SetTask(options.client_task, *open.mutable_client_task());
   open.set_keep_alive_secs(options.keep_alive_secs);
+  open.set_for_pjrt(options.for_pjrt);
   open.set_client_cpus(options.client_cpus);
   open.set_allow_soft_placement(options.allow_soft_placement);
   // Nothing stands between a program and its private worker that could cut them off.
   const Status opened =
       connection->Open(std::move(open), options.is_private ? ResumeTimeouts() : timeouts);
+  if (absl::IsFailedPrecondition(opened) && options.for_pjrt &&
+      options.protocol_version <= kFirstPjrtVersion) {
+    return Annotate(
+        opened, Cat("eagerd ", info.version(), " at ", address.ToString(), " is too old for PJRT"));
+  }
   if (absl::IsFailedPrecondition(opened) && options.protocol_version > 1) {
     Options older = options;
     --older.protocol_version;

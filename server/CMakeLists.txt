@@ -4,11 +4,12 @@ find_package(OpenSSL REQUIRED)
 find_package(spdlog REQUIRED)
 pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-pull prometheus-cpp-core)
 
-file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc monitoring/*.cc)
+file(GLOB sources CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} *.cc monitoring/*.cc
+     pjrt/*.cc)
 list(REMOVE_ITEM sources flags.cc main.cc)
 add_library(eagerd_server STATIC ${sources})
 target_link_libraries(eagerd_server
-  PUBLIC eagerd_cpu eagerd_exec eagerd_proto_text eagerd_wire PkgConfig::GRPC
+  PUBLIC eagerd_cpu eagerd_exec eagerd_pjrt eagerd_proto_text eagerd_wire PkgConfig::GRPC
          absl::random_random absl::str_format spdlog::spdlog
   PRIVATE eagerd_selftest nlohmann_json::nlohmann_json OpenSSL::Crypto PkgConfig::PROMETHEUS)
 
@@ -19,10 +20,12 @@ target_compile_options(eagerd_daemon PRIVATE -O0)
 set_target_properties(eagerd_daemon PROPERTIES OUTPUT_NAME eagerd)
 
 file(RELATIVE_PATH lib_from_bin ${CMAKE_INSTALL_FULL_BINDIR} ${CMAKE_INSTALL_FULL_LIBDIR})
-set_source_files_properties(local_devices.cc PROPERTIES COMPILE_DEFINITIONS
+set_source_files_properties(private_files.cc PROPERTIES COMPILE_DEFINITIONS
                             EAGERD_LIB_FROM_BIN="${lib_from_bin}")
 install(TARGETS eagerd_daemon COMPONENT daemon)
 eagerd_allow_abseil_false_alarms(eagerd_server)
+add_subdirectory(pjrt/host)
+add_dependencies(eagerd_daemon eagerd_pjrt_host)
 if(TARGET eagerd_cuda)
   add_dependencies(eagerd_daemon eagerd_cuda)
 endif()

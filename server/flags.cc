@@ -33,6 +33,22 @@ void AddOperationFlags(CLI::App& command, ServeOptions& options) {
       ->envname("EAGERD_DRAIN_TIMEOUT");
 }
 
+void AddPjrtFlags(CLI::App& command, WorkerOptions& options) {
+  command
+      .add_option("--pjrt-plugin", options.pjrt_plugin,
+                  "XLA's PJRT plugin, which runs the programs of JAX clients (default: none)")
+      ->type_name("PATH")
+      ->envname("EAGERD_PJRT_PLUGIN");
+  command
+      .add_option("--pjrt-option", options.pjrt_options,
+                  "An option for that plugin's clients, such as cpu_device_count=2; repeat it, or "
+                  "separate options by ','")
+      ->type_name("NAME=VALUE")
+      ->envname("EAGERD_PJRT_OPTION")
+      ->delimiter(',')
+      ->allow_extra_args(false);
+}
+
 // "--max-calls" gives "EAGERD_MAX_CALLS".
 std::string VariableOf(const std::string& flag) {
   return "EAGERD_" + absl::AsciiStrToUpper(absl::StrReplaceAll(flag.substr(2), {{"-", "_"}}));
@@ -207,6 +223,7 @@ void AddServeFlags(CLI::App& command, ServeOptions& options) {
       ->type_name("SIZE")
       ->envname("EAGERD_WEIGHT_CACHE_LIMIT");
   AddOperationFlags(command, options);
+  AddPjrtFlags(command, options.worker);
   command
       .add_flag("--no-fusion", options.worker.no_fusion,
                 "Run every op and node by itself: no fusion, folding or packed weights")

@@ -2,22 +2,15 @@
 
 #include <spdlog/spdlog.h>
 
-#include <filesystem>
-
+#include "server/private_files.h"
 #include "server/worker.h"
 
 namespace eagerd {
 namespace {
 
-// The module lies beside the daemon, both in the build tree and once installed.
 StatusOr<DeviceList> LoadCudaDevices(const ModuleOptions& options) {
-  std::error_code error;
-  const std::filesystem::path bin =
-      std::filesystem::read_symlink("/proc/self/exe", error).parent_path();
-  for (const char* lib : {EAGERD_LIB_FROM_BIN, "../lib"}) {
-    const std::filesystem::path module = bin / lib / "eagerd/libeagerd_cuda.so";
-    if (std::filesystem::exists(module, error)) return LoadDeviceModule(module, options);
-  }
+  const std::string module = FindPrivateFile("libeagerd_cuda.so");
+  if (!module.empty()) return LoadDeviceModule(module, options);
   return Unavailable("eagerd was built without the CUDA toolkit");
 }
 

@@ -8,6 +8,7 @@
 
 #include "runtime/exec/host_values.h"
 #include "runtime/exec/op_sequence.h"
+#include "server/pjrt/session.h"
 #include "server/session_transfers.h"
 #include "server/weight_cache.h"
 
@@ -118,6 +119,11 @@ class SessionServer {
         EAGERD_RETURN_IF_ERROR(Dispatch(command));
       if (ops_) ops_->Flush();
       if (request.is_last()) return OkStatus();
+      if (is_for_pjrt_) {
+        if (request.commands_size() > 1) return InvalidArgument("Open for PJRT must come alone");
+        return pjrt::ServeSession(worker_.pjrt_config(), *context_, call_.account(), link_,
+                                  *cancellation_);
+      }
       arena.Reset();
     }
   }
@@ -189,6 +195,7 @@ class SessionServer {
       case v1::Command::kAddFunctions:
         return Reply(CatchExceptions([&] { return AddFunctions(command.add_functions()); }));
       case v1::Command::kPjrt:
+        return FailedPrecondition("a PJRT command needs a session that was opened for PJRT");
       case v1::Command::KIND_NOT_SET:
         break;
     }
@@ -211,7 +218,9 @@ class SessionServer {
     ops_.emplace(*session_, context_->statistics(), *cancellation_,
                  [this](const Status& failure) { context_->NoteFailure(failure); });
     context_->LogOpening(call_.peer());
-    worker_.sessions().Add(context_, {SessionRegistry::Protocol::kEagerd, call_.peer()});
+    is_for_pjrt_ = open.for_pjrt();
+    using enum SessionRegistry::Protocol;
+    worker_.sessions().Add(context_, {is_for_pjrt_ ? kPjrt : kEagerd, call_.peer()});
     std::unique_ptr<SharedSegment> segment = inbox_.Claim(open.segment_token());
     v1::Response response;
     response.mutable_reply()->set_shares_memory(segment != nullptr);
@@ -375,6 +384,7 @@ class SessionServer {
   std::optional<Cancellation> cancellation_;
   std::optional<OpSequence> ops_;
   std::unique_ptr<SessionTransfers> transfers_;  // Null until the client starts them.
+  bool is_for_pjrt_ = false;
 };
 
 }  // namespace

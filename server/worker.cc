@@ -9,6 +9,7 @@
 #include "runtime/ops/registry.h"
 #include "server/identity_folder.h"
 #include "server/local_devices.h"
+#include "server/pjrt/host_config.h"
 #include "server/weight_cache.h"
 
 namespace eagerd {
@@ -48,6 +49,8 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
   StatusOr<std::unique_ptr<DataDirectory>> data_directory = std::unique_ptr<DataDirectory>();
   if (!options.data_directory.empty()) data_directory = DataDirectory::Open(options.data_directory);
   if (!data_directory.ok()) return Annotate(data_directory.status(), "--data-dir");
+  EAGERD_ASSIGN_OR_RETURN(auto pjrt_config,
+                          pjrt::HostConfig::Create(options.pjrt_plugin, options.pjrt_options));
   EAGERD_ASSIGN_OR_RETURN(DeviceList devices, OpenDevices(options, config));
   auto worker = std::make_unique<Worker>(
       std::move(devices), std::move(task),
@@ -55,6 +58,7 @@ StatusOr<std::unique_ptr<Worker>> Worker::Create(const WorkerOptions& options,
       options.weight_cache_limit, options.limits);
   worker->data_directory_ = *std::move(data_directory);
   worker->shares_data_directory_ = options.shares_data_directory;
+  worker->pjrt_config_ = std::move(pjrt_config);
   worker->fuses_ = !options.no_fusion;
   return worker;
 }

@@ -4,4 +4,5 @@ find_package(OpenSSL REQUIRED)
 target_link_libraries(eagerd_wire PRIVATE OpenSSL::Crypto)
 eagerd_allow_abseil_false_alarms(eagerd_wire)
 
+add_subdirectory(pjrt)
 add_subdirectory(text)

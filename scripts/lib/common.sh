@@ -37,6 +37,11 @@ python_with() {
   echo "$folder/bin/python"
 }
 
+# Prints the path of a Python that has JAX, or nothing where PyPI has no CPU plugin of XLA's.
+jax_python() {
+  [[ $(uname -m) != x86_64 ]] || python_with jax
+}
+
 # The Dockerfile calls this too.
 install_build_packages() {
   install_packages ccache cmake g++ ninja-build pkg-config protobuf-compiler \

@@ -11,6 +11,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 SIZE_LIMIT = 48 << 20
 MODULE = "lib/eagerd/libeagerd_cuda.so"
+PJRT_HOST = "lib/eagerd/eagerd-pjrt-host"
 PROGRAMS = [
     "bin/eagerd",
     "tests/bin/conformance_test",
@@ -36,7 +37,7 @@ def libraries_of(binary: Path) -> dict[str, Path]:
 def write_payload(build: Path, archive_path: Path) -> None:
     """Compressed, since oneDNN's library alone is 38 MiB."""
     binaries = {f"bin/{Path(program).name}": build / program for program in PROGRAMS}
-    binaries[MODULE] = build / MODULE
+    binaries |= {name: build / name for name in (MODULE, PJRT_HOST)}
     for binary in list(binaries.values()):
         binaries |= {f"lib/{name}": path for name, path in libraries_of(binary).items()}
     with (
@@ -58,6 +59,12 @@ def pack(build: Path, bundle: Path) -> None:
     (bundle / "gpu_check").mkdir(parents=True)
     for module in set(source.glob("*.py")) - set(source.glob("*_test.py")):
         shutil.copy(module, bundle / "gpu_check")
+    shutil.copy(ROOT / "examples/python/train_jax.py", bundle)
+    shutil.copytree(
+        ROOT / "client/python/jax_plugins",
+        bundle / "jax_plugins",
+        ignore=shutil.ignore_patterns("__pycache__"),
+    )
     shutil.copy(source / "check.sh", bundle / "check")
     shutil.copy(ROOT / "docs/gpu-check.md", bundle / "README.md")
     write_payload(build, bundle / "payload.tar.gz")

@@ -60,12 +60,16 @@ Table DeviceTable(const v1::WorkerStatus& status) {
   return table;
 }
 
+const char* ProtocolOf(const v1::WorkerStatus::Session& session) {
+  if (session.is_pjrt()) return "pjrt";
+  return session.is_stock() ? "tensorflow" : "eagerd";
+}
+
 Table SessionTable(const v1::WorkerStatus& status) {
   Table table = {{"SESSION", "CLIENT", "PROTOCOL", "TASK", "AGE", "HANDLES", "MEMORY", "OPS",
                   "FAILED", "BUSY"}};
   for (const v1::WorkerStatus::Session& session : status.sessions()) {
-    table.push_back({Cat(session.number()), session.client(),
-                     session.is_stock() ? "tensorflow" : "eagerd", session.task(),
+    table.push_back({Cat(session.number()), session.client(), ProtocolOf(session), session.task(),
                      FormatAge(session.age_secs()), Cat(session.handles()),
                      FormatBytes(session.memory()), Cat(session.ops()), Cat(session.failed_ops()),
                      FormatNanos(session.busy_nanos())});

@@ -52,6 +52,9 @@ OpTotals DescribeSession(const SessionRegistry::OpenSession& session,
   status.set_task(
       DeviceName{.job = task.job, .task = task.task}.ToString().substr(0, kMostTaskBytes));
   status.set_is_stock(session.origin.protocol == SessionRegistry::Protocol::kStock);
+  status.set_is_pjrt(session.origin.protocol == SessionRegistry::Protocol::kPjrt);
+  status.set_handles(context.other_holdings().handles);
+  status.set_memory(context.other_holdings().bytes);
   status.set_age_secs(SecondsSince(session.origin.opened));
   CountHoldings(context.session(), status);
   OpTotals totals = context.statistics().Totals();

@@ -102,7 +102,8 @@ void CollectSessions(const SessionRegistry& sessions, Families& families) {
   Family opened(families, MetricType::Counter, "eagerd_sessions_opened_total",
                 "Sessions that have been opened", "protocol");
   for (const auto& [protocol, name] : {std::pair(SessionRegistry::Protocol::kEagerd, "eagerd"),
-                                       {SessionRegistry::Protocol::kStock, "tensorflow"}}) {
+                                       {SessionRegistry::Protocol::kStock, "tensorflow"},
+                                       {SessionRegistry::Protocol::kPjrt, "pjrt"}}) {
     const SessionRegistry::Counts counts = sessions.CountsOf(protocol);
     open.Add(counts.open, name);
     opened.Add(counts.opened, name);

@@ -6,7 +6,7 @@ import os
 import tempfile
 from pathlib import Path
 
-from tests.bench import chart, embedding, fit, models, ops, scaling
+from tests.bench import chart, embedding, fit, jax_steps, models, ops, scaling
 from tests.interop import tensorflow_install
 
 PARTS = {
@@ -14,6 +14,7 @@ PARTS = {
     "fit": fit.compare,
     "models": models.compare,
     "embedding": embedding.compare,
+    "jax": jax_steps.compare,
     "scaling": scaling.measure,
 }
 

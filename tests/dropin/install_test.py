@@ -113,7 +113,7 @@ class InstallTest(unittest.TestCase):
     def test_it_exports_the_c_api_and_its_versions_and_no_more(self):
         self.assertEqual(
             exports(self.installed / "libtensorflow.so.2"),
-            exports(LIBRARY) | {"VERS_1.0", "tensorflow"},
+            exports(LIBRARY) - {"GetPjrtApi"} | {"VERS_1.0", "tensorflow"},
         )
 
     def test_a_program_linked_with_the_wheel_runs_on_either(self):

@@ -1,4 +1,4 @@
-"""Checks eagerd on this host's GPU, within 8 minutes, and fails if any part does."""
+"""Checks eagerd on this host's GPU, within 9 minutes, and fails if any part does."""
 
 import argparse
 import signal

@@ -62,7 +62,7 @@ class BundleTest(unittest.TestCase):
 
     def test_it_takes_only_the_c_and_cpp_runtimes_from_the_host(self):
         root = self.payload.root
-        binaries = [*root.glob("bin/*"), root / "lib/eagerd/libeagerd_cuda.so"]
+        binaries = [*root.glob("bin/*"), *root.glob("lib/eagerd/*")]
         listing = subprocess.check_output(["ldd", *binaries], env=self.payload.environment())
         found = re.findall(r"(\S+) => (\S+)", listing.decode())
         from_host = {name for name, path in found if not Path(path).is_relative_to(root)}
@@ -108,6 +108,24 @@ class BundleTest(unittest.TestCase):
             status, summary = self.check("--only", only, LD_LIBRARY_PATH=str(MACHINES / "no_cuda"))
             self.assertEqual(status, 1, summary)
             self.assertRegex(summary, r": 1 failed, in .*\n.*(no GPU|not run on a GPU)")
+
+    def test_jax_is_skipped_where_the_host_has_none(self):
+        self.assertIn("jax skipped: this Python has no JAX", self.check("--only", "jax")[1])
+
+    @unittest.skipUnless(os.environ.get("EAGERD_JAX_PYTHON"), "scripts/test names that Python")
+    def test_jax_trains_on_the_bundles_own_files_but_does_not_pass_on_a_cpu(self):
+        python = os.environ["EAGERD_JAX_PYTHON"]
+        self.assertIn("has no CUDA plugin", self.check("--only", "jax", PYTHON=python)[1])
+        plugin = subprocess.check_output([python, "-B", "-m", "tests.pjrt.workers"], text=True)
+        status, summary = self.check(
+            "--only", "jax", PYTHON=python, EAGERD_PJRT_PLUGIN=plugin.strip()
+        )
+        # That is the verdict only once the losses have agreed.
+        self.assertEqual(status, 1)
+        self.assertIn("jax failed: it did not run on a GPU", summary)
+        self.assertEqual(
+            parts.judge_jax(0, "on PJRT C API eagerd 0.1.0 on cuda 12090\n").verdict, Verdict.PASSED
+        )
 
     def test_it_fails_if_no_job_ran(self):
         self.assertEqual(self.check("--only", "cheese"), (1, "\nFAILED: no job ran\n"))

@@ -1,6 +1,7 @@
 """The parts of the check: the jobs of each, and what counts as passing."""
 
 import gzip
+import importlib.util
 import os
 import re
 import shutil
@@ -22,6 +23,7 @@ TEST_PROGRAMS = {
     "cuda_worker_test": "-GpuDaemonTest.WithNo*",
     "cuda_data_dependent_test": "*",
 }
+NO_GPU = "it did not run on a GPU"
 
 
 class Unavailable(Exception):
@@ -73,8 +75,16 @@ def judge_test(status: int, log: str) -> Outcome:
 def judge_conformance(status: int, log: str) -> Outcome:
     outcome = _failing_on(r"^step \d+, .{,200}", status, log)
     if outcome.verdict is Verdict.PASSED and "cases ran" not in log:
-        return Outcome(Verdict.FAILED, "it did not run on a GPU")
+        return Outcome(Verdict.FAILED, NO_GPU)
     return outcome
+
+
+def judge_jax(status: int, log: str) -> Outcome:
+    outcome = _failing_on(r"^[\w.]*(Error|WrongResult): .*", status, log)
+    if outcome.verdict is not Verdict.PASSED:
+        return outcome
+    found = re.search(r"eagerd \S+ on cuda \d+", log)
+    return Outcome(Verdict.PASSED, found[0]) if found else Outcome(Verdict.FAILED, NO_GPU)
 
 
 def devices(setting: Setting) -> list[Job]:
@@ -100,6 +110,26 @@ def benchmark(setting: Setting) -> list[Job]:
 
     # PyTorch must not meet the bundle's libraries.
     return [Job("benchmark", command, dict(os.environ), judge)]
+
+
+def jax(setting: Setting) -> list[Job]:
+    """The plugin is too large to travel, so it is the host's own."""
+    if importlib.util.find_spec("jax") is None:
+        raise Unavailable("this Python has no JAX")
+    pattern = "jax_plugins/xla_cuda*/xla_cuda_plugin.so"
+    installed = (str(file) for folder in sys.path for file in Path(folder).glob(pattern))
+    plugin = os.environ.get("EAGERD_PJRT_PLUGIN") or next(installed, None)
+    if plugin is None:
+        raise Unavailable(
+            "this Python has no CUDA plugin of JAX's, and EAGERD_PJRT_PLUGIN is unset"
+        )
+    job = setting.job("jax", [sys.executable, "-B", "-m", f"{__package__}.jax_losses"], judge_jax)
+    job.environment |= {
+        "EAGERD_PJRT_PLUGIN": plugin,
+        "EAGERD_DAEMON_PATH": str(setting.payload.daemon),
+        "EAGERD_LIBRARY_PATH": str(setting.payload.root / "lib/libeagerd.so.0"),
+    }
+    return [job]
 
 
 def sanitizer(setting: Setting) -> list[Job]:
@@ -157,6 +187,7 @@ PARTS: list[tuple[Callable[[Setting], list[Job]], int]] = [
     (devices, 30),
     (selftest, 50),
     (benchmark, 150),
+    (jax, 45),
     (sanitizer, 40),
     (tests, 65),
     (conformance, 130),

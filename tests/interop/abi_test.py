@@ -132,7 +132,7 @@ class AbiTest(unittest.TestCase):
 
     def test_the_library_exports_what_the_headers_declare_and_no_more(self):
         symbols = subprocess.check_output(["nm", "-D", "--defined-only", "-j", LIBRARY], text=True)
-        self.assertEqual(sorted(symbols.split()), declared(FUNCTION))
+        self.assertEqual(sorted(symbols.split()), sorted([*declared(FUNCTION), "GetPjrtApi"]))
 
     def test_the_library_is_thin(self):
         symbols = subprocess.check_output(["nm", "-C", LIBRARY], text=True)

@@ -35,6 +35,7 @@ class DebianTest(example.TestCase):
         self.assertEqual(set(self.files), {"eagerd", "libeagerd"})
         self.assertEqual(self.files["eagerd"] & self.files["libeagerd"], set())
         self.assertIn(f"usr/{LIBDIR}/eagerd/libtensorflow.so.2", self.files["libeagerd"])
+        self.assertIn(f"usr/{LIBDIR}/eagerd/eagerd-pjrt-host", self.files["eagerd"])
         self.assertIn("usr/lib/systemd/system/eagerd.service", self.files["eagerd"])
 
     def test_an_upgrade_keeps_the_settings(self):

@@ -36,7 +36,8 @@ class InstallTest(example.TestCase):
         self.assertIn(f"{LIBDIR}/libeagerd.so", self.client)
         self.assertEqual(
             self.daemon - {f"{LIBDIR}/eagerd/libeagerd_cuda.so"},
-            {"bin/eagerd", "bin/eagerd-run", "include/eagerd/eagerd/plugin.h"},
+            {"bin/eagerd", "bin/eagerd-run", "include/eagerd/eagerd/plugin.h"}
+            | {f"{LIBDIR}/eagerd/eagerd-pjrt-host"},
         )
 
     def test_no_file_is_left_out_of_the_components(self):

@@ -1,0 +1,11 @@
+# A plugin has its own protobuf and may clash with another in its process. So this program links no
+# gRPC, and only the archive of protobuf's lite runtime, of which it exports nothing.
+file(GLOB sources CONFIGURE_DEPENDS *.cc)
+add_executable(eagerd_pjrt_host ${sources} ../host_socket.cc)
+target_link_libraries(eagerd_pjrt_host PRIVATE
+  eagerd_pjrt $<TARGET_FILE:eagerd_proto> -l:libprotobuf-lite.a Threads::Threads ${CMAKE_DL_LIBS})
+target_link_options(eagerd_pjrt_host PRIVATE LINKER:--as-needed,--exclude-libs,ALL)
+set_target_properties(eagerd_pjrt_host PROPERTIES
+  OUTPUT_NAME eagerd-pjrt-host RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/eagerd)
+eagerd_allow_abseil_false_alarms(eagerd_pjrt_host)
+install(TARGETS eagerd_pjrt_host RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/eagerd COMPONENT daemon)
