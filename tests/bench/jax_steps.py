@@ -36,7 +36,12 @@ def compare(rounds: int, _scratch: Path) -> list[Bars]:
                 EAGERD_LIBRARY_PATH=str(processes.ROOT / "build/lib/libeagerd.so"),
                 PYTHONPATH=str(processes.ROOT / "client/python"),
             )
-        hosted = _measure(python, JAX_PLATFORMS="xla", PJRT_NAMES_AND_LIBRARY_PATHS=f"xla:{plugin}")
+        hosted = _measure(
+            python,
+            JAX_PLATFORMS="xla",
+            PJRT_NAMES_AND_LIBRARY_PATHS=f"xla:{plugin}",
+            XLA_FLAGS="--xla_cpu_use_xnnpack=false",  # As on the worker, or its losses are wrong.
+        )
         local = _measure(python, JAX_PLATFORMS="cpu")
         for side, figures in {"ours": ours, "hosted": hosted, "local": local}.items():
             samples.add(figures, f"{side}_")

@@ -242,6 +242,14 @@ class DonationTest(TestCase):
         with self.assertRaisesRegex((RuntimeError, ValueError), "deleted"):
             self.add(x, y)
 
+    def test_a_product_sees_weights_that_have_changed_in_place(self):
+        x = np.ones((128, 1024), np.float32)
+        multiply = jax.jit(jnp.matmul)
+        weights = jnp.zeros((1024, 1024))
+        for step in range(1, 4):
+            weights = self.add(weights, 1.0)
+            self.assertEqual(np.unique(multiply(x, weights)).tolist(), [1024 * step])
+
     def test_donating_an_array_that_is_also_read_fails_and_loses_nothing(self):
         x = jnp.asarray(MATRIX)
         with self.assertRaisesRegex((RuntimeError, ValueError), "same buffer"):

@@ -70,4 +70,12 @@ StatusOr<std::string> VetCompileOptions(const std::string& serialized,
   return options.SerializeAsString();
 }
 
+std::string WithoutXnnpack(const std::string& serialized) {
+  xla::CompileOptions more;
+  xla::CompileOptions::Override& option = *more.add_overrides();
+  option.set_name(kXnnpackOption);
+  option.mutable_value()->set_flag(false);
+  return serialized + more.SerializeAsString();  // Messages in a row are merged.
+}
+
 }  // namespace eagerd::pjrt

@@ -70,6 +70,28 @@ Status DescribeSignature(const std::string& optimized, pb::Executable& out) {
   return OkStatus();
 }
 
+StatusOr<c::Client_Compile> Load(const Plugin& plugin, const c::Program& source,
+                                 const std::string& options) {
+  const auto load = [&](const std::string& chosen) {
+    return plugin.Call(c::Client_Compile{.client = plugin.client(),
+                                         .program = &source,
+                                         .compile_options = chosen.data(),
+                                         .compile_options_size = chosen.size()});
+  };
+  if (plugin.platform().name() != "cpu") return load(options);
+  const StatusOr<c::Client_Compile> loaded = load(WithoutXnnpack(options));
+  // Only its refusal tells that a plugin has no such option.
+  return absl::StrContains(loaded.status().message(), kXnnpackOption) ? load(options) : loaded;
+}
+
+Status ExplainCustomCall(const Status& status) {
+  const auto says = [&](const char* words) { return absl::StrContains(status.message(), words); };
+  if (!says(" registered ") || !(says("FFI handler") || says("custom call"))) return status;
+  return Annotate(status,
+                  "the program has a custom call that the worker's XLA lacks; handlers and "
+                  "callbacks of the client's process cannot run there");
+}
+
 }  // namespace
 
 StatusOr<std::unique_ptr<Program>> Program::Compile(const Plugin& plugin,
@@ -85,19 +107,8 @@ StatusOr<std::unique_ptr<Program>> Program::Compile(const Plugin& plugin,
                                  .code_size = code.size(),
                                  .format = format.data(),
                                  .format_size = format.size()});
-  const StatusOr<c::Client_Compile> compiled =
-      plugin.Call(c::Client_Compile{.client = plugin.client(),
-                                    .program = &source.fields,
-                                    .compile_options = options.data(),
-                                    .compile_options_size = options.size()});
-  if (const std::string_view why = ToStd(compiled.status().message());
-      why.find(" registered ") != why.npos &&
-      (why.find("FFI handler") != why.npos || why.find("custom call") != why.npos)) {
-    return Annotate(compiled.status(),
-                    "the program has a custom call that the worker's XLA lacks; handlers and "
-                    "callbacks of the client's process cannot run there");
-  }
-  EAGERD_RETURN_IF_ERROR(compiled.status());
+  const StatusOr<c::Client_Compile> compiled = Load(plugin, source.fields, options);
+  EAGERD_RETURN_IF_ERROR(ExplainCustomCall(compiled.status()));
   auto program = std::make_unique<Program>(plugin, compiled->executable);
   pb::Executable& described = *reply.mutable_executable();
   EAGERD_RETURN_IF_ERROR(program->Describe(described));
