@@ -63,6 +63,7 @@ StatusOr<std::shared_ptr<Completion>> Array::Read(pb::Shape wanted, void* to) co
                  to](std::string_view content) {
     if (content.size() != bytes)
       return Internal("the worker sent ", content.size(), " bytes for ", ShapeText(wanted));
+    // NOLINTNEXTLINE(bugprone-suspicious-stringview-data-usage): the shape gives its size.
     CopyStrided(wanted, content.data(), strides, static_cast<char*>(to));
     return OkStatus();
   };

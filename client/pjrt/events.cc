@@ -66,7 +66,7 @@ StatusOr<std::shared_ptr<Completion>> EventQueue::Submit(uint64_t id, pb::Comman
   }
   pending_.emplace(id, completion);
   lock.unlock();
-  const Status sent = CatchExceptions([&] { return link_->Send(command, content); });
+  Status sent = CatchExceptions([&] { return link_->Send(command, content); });
   if (sent.ok()) return completion;
   lock.lock();
   Forget(id);

@@ -9,8 +9,8 @@ from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
 import jax  # type: ignore
-import jax.numpy as jnp
-import numpy as np  # type: ignore
+import jax.numpy as jnp  # type: ignore
+import numpy as np
 
 Array = Any
 Tree = Any

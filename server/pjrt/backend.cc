@@ -277,7 +277,7 @@ StatusOr<Backend::Answer> Backend::Compile(pb::Command& command) {
     std::memcpy(answer.tensor.data(), optimized.data(), optimized.size());
     return ledger_.AddExecutable(id, answer.reply.executable(), std::move(bytes));
   };
-  const Status kept = keep();
+  Status kept = keep();
   if (kept.ok()) return answer;
   command.Clear();
   command.set_release(id);

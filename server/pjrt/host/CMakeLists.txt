@@ -8,4 +8,5 @@ target_link_options(eagerd_pjrt_host PRIVATE LINKER:--as-needed,--exclude-libs,A
 set_target_properties(eagerd_pjrt_host PROPERTIES
   OUTPUT_NAME eagerd-pjrt-host RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib/eagerd)
 eagerd_allow_abseil_false_alarms(eagerd_pjrt_host)
-install(TARGETS eagerd_pjrt_host RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/eagerd COMPONENT daemon)
+install(TARGETS eagerd_pjrt_host RUNTIME DESTINATION ${CMAKE_INSTALL_LIBDIR}/eagerd
+        COMPONENT daemon)
