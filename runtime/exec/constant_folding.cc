@@ -19,8 +19,10 @@ constexpr size_t kMostInputBytes = size_t{32} << 20;
 
 bool IsSteered(const Graph::Node& node) { return FrontendAttributes::Of(node.op).SteersEachRun(); }
 
+// No shape function has yet checked that its value has the type that its readers are promised.
 bool IsConstant(const Graph::Node& node) {
-  return !node.op.is_call() && node.op.name() == "Const" && !IsSteered(node);
+  return !node.op.is_call() && node.op.name() == "Const" && !IsSteered(node) &&
+         node.op.attr<Tensor>("value").dtype() == node.op.outputs()[0].dtype;
 }
 
 bool MayFold(const Graph& graph, const Graph::Node& node) {
