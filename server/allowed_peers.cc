@@ -51,7 +51,7 @@ StatusOr<AllowedPeers::Pattern> AllowedPeers::Pattern::Parse(std::string_view te
       "PORT may be * and IPv6 goes in brackets");
   Pattern pattern;
   absl::string_view rest = ToAbsl(text);
-  absl::ConsumePrefix(&rest, "grpc://");
+  if (absl::ConsumePrefix(&rest, "grpc://")) absl::ConsumeSuffix(&rest, "/");
   std::string plain(rest);
   std::optional<std::string> bits;
   bool any_host = false;

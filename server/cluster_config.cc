@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <set>
+#include <stdexcept>
 
 #include "absl/strings/ascii.h"
 #include "absl/strings/numbers.h"
@@ -18,6 +19,9 @@ namespace {
 
 using Json = nlohmann::ordered_json;
 
+// Copying or printing a value takes a stack frame for each level.
+constexpr int kDeepestJson = 100;
+
 // Takes comments. A key that comes twice is an error, where the parser would keep the later value.
 StatusOr<Json> ParseJsonObject(absl::string_view text) {
   struct Object {
@@ -26,7 +30,9 @@ StatusOr<Json> ParseJsonObject(absl::string_view text) {
   };
   std::vector<Object> open_objects;
   Status repetition;
-  const auto check_keys = [&](int /*depth*/, Json::parse_event_t event, const Json& parsed) {
+  const auto check_keys = [&](int depth, Json::parse_event_t event, const Json& parsed) {
+    if (depth > kDeepestJson)
+      throw std::length_error(Cat("the JSON is nested more than ", kDeepestJson, " deep"));
     if (event == Json::parse_event_t::object_start) open_objects.emplace_back();
     if (event == Json::parse_event_t::object_end) open_objects.pop_back();
     if (event != Json::parse_event_t::key) return true;
@@ -45,7 +51,7 @@ StatusOr<Json> ParseJsonObject(absl::string_view text) {
     EAGERD_RETURN_IF_ERROR(repetition);
     if (json.is_object()) return json;
     return InvalidArgument("expected a JSON object, not ", json.type_name());
-  } catch (const Json::exception& error) {
+  } catch (const std::exception& error) {
     return InvalidArgument(error.what());
   }
 }
