@@ -12,6 +12,7 @@ cmake_dependent_option(EAGERD_BUILD_TESTS "Build the examples, tests and benchma
 option(EAGERD_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Helpers.cmake)
 
 find_package(absl REQUIRED)

@@ -15,7 +15,9 @@ target_compile_options(eagerd PRIVATE -fno-semantic-interposition)
 set(grpc_archives grpc++ grpc gpr upb address_sorting)
 set(grpc_dependencies ${GRPC_LIBRARIES})
 list(REMOVE_ITEM grpc_dependencies ${grpc_archives})
-list(TRANSFORM grpc_archives REPLACE ".+" "-l:lib\\0.a")
+if(NOT EAGERD_SANITIZE STREQUAL thread) # That must tell gRPC's code from ours.
+  list(TRANSFORM grpc_archives REPLACE ".+" "-l:lib\\0.a")
+endif()
 target_link_libraries(eagerd PRIVATE
   eagerd_pjrt eagerd_wire eagerd_ops eagerd_files eagerd_proto_text ${grpc_archives}
   ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})

@@ -7,6 +7,8 @@
 #include <cstdlib>
 #include <mutex>
 
+#include "runtime/core/fences.h"
+
 namespace eagerd {
 namespace {
 
@@ -16,7 +18,9 @@ constexpr size_t kHugePageSize = size_t{2} << 20;
 class SmallBuffer final : public Buffer {
  public:
   static constexpr size_t kCapacity = 64;
-  explicit SmallBuffer(size_t size) : Buffer(Align(storage_), size) {}
+  explicit SmallBuffer(size_t size) : Buffer(Align(storage_), size) {
+    FenceAround(data(), size, storage_, sizeof(storage_));
+  }
 
  private:
   static void* Align(std::byte* bytes) {
@@ -73,8 +77,13 @@ class SpareBlocks {
 class LargeBuffer final : public Buffer {
  public:
   LargeBuffer(SpareBlocks& spare, SpareBlocks::Block block, size_t size)
-      : Buffer(block.data, size), spare_(spare), block_(block) {}
-  ~LargeBuffer() override { spare_.Put(block_); }
+      : Buffer(block.data, size), spare_(spare), block_(block) {
+    FenceAround(data(), size, block.data, block.size);
+  }
+  ~LargeBuffer() override {
+    FenceOff(block_.data, block_.size);
+    spare_.Put(block_);
+  }
 
  private:
   SpareBlocks& spare_;

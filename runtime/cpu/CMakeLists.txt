@@ -25,7 +25,9 @@ function(eagerd_cpu_loops name)
     # GCC's "unique" symbols can be made local only by way of weak.
     COMMAND ${CMAKE_NM} --defined-only --extern-only --format=just-symbols ${object} > ${name}.txt
     COMMAND ${CMAKE_OBJCOPY} --weaken-symbols=${name}.txt ${object}
-    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=EagerdLoops${name} ${object}
+    # AddressSanitizer's flag is one for the whole program.
+    COMMAND ${CMAKE_OBJCOPY} --keep-global-symbol=EagerdLoops${name}
+            --keep-global-symbol=___asan_globals_registered ${object}
     DEPENDS ${target} $<TARGET_OBJECTS:${target}>
     COMMAND_EXPAND_LISTS VERBATIM)
   target_sources(eagerd_cpu PRIVATE ${object})

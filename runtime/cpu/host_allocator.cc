@@ -7,6 +7,8 @@
 #include <bit>
 #include <cstdlib>
 
+#include "runtime/core/fences.h"
+
 namespace eagerd::cpu {
 namespace {
 
@@ -43,6 +45,11 @@ void* MapPages(size_t size) {
   return start;
 }
 
+void UnmapPages(void* start, size_t size) {
+  Unfence(start, size);
+  munmap(start, size);
+}
+
 }  // namespace
 
 // Holds a few bytes in the same allocation as its reference count.
@@ -51,7 +58,9 @@ class HostAllocator::TinyBuffer final : public Buffer {
   static constexpr size_t kCapacity = 64;
 
   TinyBuffer(HostAllocator& owner, size_t size)
-      : Buffer(AlignUp(storage_, kHostAlignment), size), owner_(owner) {}
+      : Buffer(AlignUp(storage_, kHostAlignment), size), owner_(owner) {
+    FenceAround(data(), size, storage_, sizeof(storage_));
+  }
   ~TinyBuffer() override { owner_.bytes_in_use_ -= size(); }
 
  private:
@@ -62,7 +71,9 @@ class HostAllocator::TinyBuffer final : public Buffer {
 class HostAllocator::BlockBuffer final : public Buffer {
  public:
   BlockBuffer(HostAllocator& owner, Block block, size_t size)
-      : Buffer(AlignUp(block.start, kHostAlignment), size), owner_(owner), block_(block) {}
+      : Buffer(AlignUp(block.start, kHostAlignment), size), owner_(owner), block_(block) {
+    FenceAround(data(), size, block.start, block.size);
+  }
   ~BlockBuffer() override {
     owner_.bytes_in_use_ -= size();
     owner_.Release(block_);
@@ -169,12 +180,13 @@ HostAllocator::Block HostAllocator::TakeCached(size_t size) {
 void HostAllocator::Release(Block block) {
   if (block.size < kSmallestMapping) return std::free(block.start);
   if (block.size <= cache_limit_) {
+    FenceOff(block.start, block.size);
     const std::lock_guard lock(mutex_);
     cache_.push_back(block);
     bytes_cached_ += block.size;
     if (bytes_cached_ <= cache_limit_ && cache_.size() < kMostCachedBlocks) return;
   } else {
-    munmap(block.start, block.size);
+    UnmapPages(block.start, block.size);
   }
   ShrinkCache(cache_limit_);
 }
@@ -187,7 +199,7 @@ void HostAllocator::ShrinkCache(size_t bytes) {
     cache_.erase(cache_.begin());
     bytes_cached_ -= oldest.size;
     lock.unlock();
-    munmap(oldest.start, oldest.size);
+    UnmapPages(oldest.start, oldest.size);
   }
 }
 

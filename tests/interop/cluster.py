@@ -16,6 +16,7 @@ import contextlib
 import faulthandler
 import os
 import re
+import signal
 import socket
 import subprocess
 import sys
@@ -99,6 +100,10 @@ class Server:
     def close(self) -> None:
         """Fails if it has ended by itself."""
         crashed = self._lifeline.fileno() >= 0 and self.process.poll() is not None
+        if "ASAN_OPTIONS" in os.environ:  # Leaks are looked for as a process exits.
+            self._lifeline.close()
+            self.process.send_signal(signal.SIGCONT)
+            self.process.wait(timeout=60)
         self.kill()
         output = self.output()
         self._log.close()

@@ -16,8 +16,13 @@ endfunction()
 # eagerd_python_test(NAME MODULE VARIABLE): runs a unittest module with the Python in VARIABLE.
 # scripts/test names the Pythons that have TensorFlow. Without one, its tests are reported as skipped.
 function(eagerd_python_test name module python_variable)
+  if(EAGERD_SANITIZE STREQUAL address)
+    # Python leaks by design. The file for the daemon turns the check on again.
+    set(options detect_leaks=0:include_if_exists=${PROJECT_SOURCE_DIR}/tests/sanitizers/%b.options)
+    set(preload "LD_PRELOAD=${EAGERD_ASAN_RUNTIME} ASAN_OPTIONS=$ASAN_OPTIONS:${options} ")
+  endif()
   add_test(NAME ${name} WORKING_DIRECTORY ${PROJECT_SOURCE_DIR} COMMAND sh -c
-    "test -n \"$${python_variable}\" || exit 77; exec \"$${python_variable}\" -B -m unittest $0"
+    "test -n \"$${python_variable}\" || exit 77; ${preload}exec \"$${python_variable}\" -B -m unittest $0"
     ${module})
   set(environment
     EAGERD_LIBRARY=$<TARGET_FILE:eagerd> EAGERD_DAEMON_PATH=$<TARGET_FILE:eagerd_daemon>

@@ -13,10 +13,18 @@
 #include <stdexcept>
 #include <thread>
 
+#include "absl/base/config.h"
 #include "tests/support/relocation.h"
 
 namespace eagerd::testing {
 namespace {
+
+// That happens as a process exits, so it must not be killed first.
+#ifdef ABSL_HAVE_ADDRESS_SANITIZER
+constexpr bool kChecksForLeaks = true;
+#else
+constexpr bool kChecksForLeaks = false;
+#endif
 
 std::vector<char*> Pointers(const Strings& strings) {
   std::vector<char*> pointers;
@@ -127,7 +135,12 @@ ServerProcess::ServerProcess(const Strings& command, const Strings& environment)
   }
 }
 
-ServerProcess::~ServerProcess() { close(lifeline_.ours); }
+ServerProcess::~ServerProcess() {
+  close(lifeline_.ours);
+  if (!kChecksForLeaks) return;
+  process_.Signal(SIGCONT);
+  Eventually([&] { return process_.HasEnded(); });
+}
 
 WorkerProcess::WorkerProcess(const Strings& flags, const Strings& environment)
     : ServerProcess(ServeCommand(flags, environment), environment) {}
