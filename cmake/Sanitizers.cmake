@@ -56,9 +56,10 @@ function(eagerd_adapt_sanitized_targets)
     get_target_property(folder ${target} SOURCE_DIR)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     get_target_property(type ${target} TYPE)
-    if(type STREQUAL EXECUTABLE AND TARGET grpc_order)
-      target_sources(${target} PRIVATE $<TARGET_OBJECTS:grpc_order>)
-      target_link_options(${target} PRIVATE LINKER:--export-dynamic-symbol=*grpc_*)
+    if(type STREQUAL EXECUTABLE AND TARGET hidden_order)
+      target_sources(${target} PRIVATE $<TARGET_OBJECTS:hidden_order>)
+      target_link_options(${target} PRIVATE LINKER:--export-dynamic-symbol=*grpc_*
+                          LINKER:--export-dynamic-symbol=*UnrefNonInlined*)
     endif()
     # Optimised as usual, the first two would take longer to build than all the rest.
     if(target STREQUAL eagerd_linalg)

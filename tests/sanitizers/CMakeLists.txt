@@ -24,8 +24,8 @@ if(EAGERD_SANITIZE STREQUAL address)
 else()
   expect_report(race 1 "WARNING: ThreadSanitizer: data race")
   # Sanitizers.cmake links it into every program.
-  add_library(grpc_order OBJECT grpc_order.cc)
-  target_compile_options(grpc_order PRIVATE -fno-sanitize=thread)
+  add_library(hidden_order OBJECT hidden_order.cc)
+  target_compile_options(hidden_order PRIVATE -fno-sanitize=thread)
 endif()
 
 eagerd_test(quick_test DEPS eagerd_proto_text SOURCES
