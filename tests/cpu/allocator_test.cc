@@ -66,14 +66,18 @@ TEST(HostAllocator, ReportsWhatTheSystemRefuses) {
 
 TEST(HostAllocator, ReusesPagesUntilTrimmed) {
   HostAllocator allocator(100 * kMiB);
+  int64_t faults = 0;  // Only while writing: a sanitizer's malloc has faults of its own.
   const auto use = [&](size_t size) {
     const std::shared_ptr<Buffer> buffer = Must(allocator.Allocate(size));
-    return std::memset(buffer->data(), 1, size);
+    faults -= PageFaults();
+    std::memset(buffer->data(), 1, size);
+    faults += PageFaults();
+    return buffer->data();
   };
   void* const memory = use(kMiB);
-  const int64_t faults = PageFaults();
+  faults = 0;
   for (size_t less = 0; less < 100; ++less) EXPECT_EQ(use(kMiB - less), memory);
-  EXPECT_LT(PageFaults() - faults, 100);
+  EXPECT_LT(faults, 100);
   EXPECT_TRUE(IsMapped(memory));
 
   allocator.Trim();

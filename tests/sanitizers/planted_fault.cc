@@ -9,9 +9,7 @@
 namespace eagerd {
 namespace {
 
-void Touch(const void* bytes, size_t offset) {
-  std::ignore = static_cast<const volatile char*>(bytes)[offset];
-}
+void Touch(void* bytes, size_t offset) { static_cast<volatile char*>(bytes)[offset] = 1; }
 
 void Commit(const std::string& fault, size_t size) {
   cpu::HostAllocator device(size_t{1} << 30);
@@ -24,7 +22,10 @@ void Commit(const std::string& fault, size_t size) {
     buffer.reset();
     Touch(bytes, 0);
   } else if (fault == "leak") {
-    std::thread([size] { Touch(std::calloc(size, 1), 0); }).join();
+    std::thread([size] {
+      void* volatile lost = std::malloc(size);
+      Touch(lost, 0);
+    }).join();
   } else if (fault == "overflow") {
     *bytes = static_cast<char>(std::numeric_limits<int>::max() + static_cast<int>(size));
   } else if (fault == "race") {
