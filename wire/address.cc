@@ -37,9 +37,11 @@ StatusOr<Address> Address::Parse(std::string_view text) {
   absl::string_view rest = absl::StripAsciiWhitespace(ToAbsl(text));
   constexpr absl::string_view kScheme = "grpc://";
   if (absl::StartsWithIgnoreCase(rest, kScheme))
-    rest = absl::StripSuffix(rest.substr(kScheme.size()), "/");
+    rest = absl::StripAsciiWhitespace(absl::StripSuffix(rest.substr(kScheme.size()), "/"));
   Address address;
   if (absl::ConsumePrefix(&rest, "unix://") || absl::ConsumePrefix(&rest, "unix:")) {
+    // After "unix:", two slashes would be read as part of the scheme.
+    while (absl::StartsWith(rest, "//")) rest.remove_prefix(1);
     constexpr size_t kMaxPath = sizeof(sockaddr_un::sun_path) - 1;
     if (rest.empty() || rest.size() > kMaxPath)
       return malformed("the path must have 1 to ", kMaxPath, " bytes");
@@ -59,7 +61,8 @@ StatusOr<Address> Address::Parse(std::string_view text) {
   } else if (absl::StrContains(host, ':') && !absl::StrContains(host, '/')) {
     return malformed("an IPv6 address goes in brackets, as in [::1]:2222");
   }
-  if (host.empty() || !std::all_of(host.begin(), host.end(), IsHostCharacter)) {
+  // gRPC would take "unix:PORT" for a socket's path.
+  if (host.empty() || host == "unix" || !std::all_of(host.begin(), host.end(), IsHostCharacter)) {
     return malformed("'", host, "' is no host name");
   }
   address.host = std::string(host);
