@@ -14,6 +14,7 @@ option(EAGERD_WERROR "Treat compiler warnings as errors" OFF)
 include(cmake/Settings.cmake)
 include(cmake/Sanitizers.cmake)
 include(cmake/Helpers.cmake)
+include(cmake/PrecompiledHeaders.cmake)
 
 find_package(absl REQUIRED)
 find_package(Protobuf REQUIRED)

@@ -31,6 +31,17 @@ function(eagerd_test name)
   set_tests_properties(${name} PROPERTIES TIMEOUT 900)
 endfunction()
 
+# eagerd_list_targets(FOLDER RESULT): those of FOLDER and of the folders below it.
+function(eagerd_list_targets folder result)
+  get_directory_property(targets DIRECTORY ${folder} BUILDSYSTEM_TARGETS)
+  get_directory_property(subfolders DIRECTORY ${folder} SUBDIRECTORIES)
+  foreach(subfolder ${subfolders})
+    eagerd_list_targets(${subfolder} inner)
+    list(APPEND targets ${inner})
+  endforeach()
+  set(${result} ${targets} PARENT_SCOPE)
+endfunction()
+
 # GCC 12 takes the spare room in Abseil's containers for uninitialised values when it inlines a move.
 function(eagerd_allow_abseil_false_alarms target)
   target_compile_options(${target} PRIVATE $<$<CXX_COMPILER_ID:GNU>:-Wno-maybe-uninitialized>)

@@ -28,6 +28,7 @@ FLAGS = [
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-ignored-optimization-argument",
 ]
+GCC_PRECOMPILED_HEADER = re.compile(r' -Winvalid-pch -include ("[^"]*"|\S*)')
 LARGEST_BATCH = 12
 # In formatted code, a name that a line starting in the first column declares, and not as a member.
 DECLARATION = re.compile(
@@ -71,7 +72,7 @@ def sources_of(tidy: str, build: Path) -> list[Source]:
         path = Path(entry["file"]).resolve()
         if path.is_relative_to(build):
             continue
-        words = shlex.split(entry["command"])
+        words = shlex.split(GCC_PRECOMPILED_HEADER.sub("", entry["command"]))
         output = words.index("-o")
         flags = tuple(words[1:output])
         key = hashlib.sha256(settings + " ".join([*FLAGS, *flags]).replace(str(ROOT), "").encode())

@@ -8,7 +8,7 @@ source_folder=$PWD/_deps/eagerd-src
 binary_folder=$PWD/_deps/eagerd-build
 view=$source_folder/build
 mkdir -p "$view"
-for generated in proto wire; do
+for generated in CMakeFiles precompiled proto wire; do
   # Another compile may make the link first.
   ln -sT "$binary_folder/$generated" "$view/$generated" 2>/dev/null || [[ -L $view/$generated ]]
 done
@@ -21,4 +21,4 @@ for argument in "$@"; do
   esac
 done
 cd "$view"
-CCACHE_BASEDIR=$source_folder exec ccache "${arguments[@]}"
+CCACHE_BASEDIR=$source_folder CCACHE_SLOPPINESS=pch_defines,time_macros exec ccache "${arguments[@]}"

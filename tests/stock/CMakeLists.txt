@@ -1,6 +1,6 @@
 file(GLOB sources CONFIGURE_DEPENDS *.cc)
 add_executable(stock_test ${sources})
-target_link_libraries(stock_test PRIVATE host_transfer_fixture GTest::gtest_main)
+target_link_libraries(stock_test PRIVATE host_transfer_fixture GTest::gmock GTest::gtest_main)
 target_compile_options(stock_test PRIVATE -O0)
 target_compile_definitions(stock_test PRIVATE HOLDING_CLIENT="$<TARGET_FILE:holding_client>")
 set_target_properties(stock_test PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)

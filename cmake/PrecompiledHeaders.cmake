@@ -1,0 +1,46 @@
+# A third of the time to compile a source goes into the same headers of our dependencies. So they
+# are compiled once for optimised code and once for tests. Sources still include what they use.
+if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
+  return()
+endif()
+
+function(eagerd_shared_headers name)
+  set(source ${PROJECT_BINARY_DIR}/precompiled/empty.cc)
+  file(CONFIGURE OUTPUT ${source} CONTENT "")
+  add_library(${name} OBJECT EXCLUDE_FROM_ALL ${source})
+  target_precompile_headers(${name} PRIVATE
+    <algorithm> <atomic> <chrono> <condition_variable> <deque> <functional> <map> <memory> <mutex>
+    <optional> <set> <string> <thread> <variant> <vector>
+    <absl/container/flat_hash_map.h> <absl/container/inlined_vector.h> <absl/status/statusor.h>
+    <absl/strings/str_cat.h> <absl/strings/str_join.h> <absl/types/span.h>
+    <google/protobuf/extension_set.h> <google/protobuf/generated_message_util.h>
+    <google/protobuf/map_field_lite.h> ${ARGN})
+endfunction()
+
+function(eagerd_reuse_shared_headers)
+  eagerd_list_targets(${PROJECT_SOURCE_DIR} targets)
+  eagerd_shared_headers(eagerd_headers)
+  if(EAGERD_BUILD_TESTS)
+    find_package(GTest REQUIRED)
+    eagerd_shared_headers(eagerd_test_headers <gmock/gmock.h>)
+    target_compile_options(eagerd_test_headers PRIVATE -O0)
+    target_link_libraries(eagerd_test_headers PRIVATE GTest::gmock)
+  endif()
+  foreach(target ${targets})
+    get_target_property(sources ${target} SOURCES)
+    get_target_property(options ${target} COMPILE_OPTIONS)
+    get_target_property(libraries ${target} LINK_LIBRARIES)
+    get_target_property(folder ${target} SOURCE_DIR)
+    cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
+    # These use few of the headers, or set their optimisation for each source.
+    if(NOT sources MATCHES "\\.cc(;|$)" OR sources MATCHES "\\.c(;|$)" OR
+       folder MATCHES "^(runner|runtime/linalg|tests/cuda/double)$")
+      continue()
+    elseif(NOT options MATCHES ";-O")
+      target_precompile_headers(${target} REUSE_FROM eagerd_headers)
+    elseif(options MATCHES ";-O0" AND libraries MATCHES "GTest::gmock|eagerd_test_support")
+      target_precompile_headers(${target} REUSE_FROM eagerd_test_headers)
+    endif()
+  endforeach()
+endfunction()
+cmake_language(DEFER CALL eagerd_reuse_shared_headers)
