@@ -78,8 +78,8 @@ NativeConnection::~NativeConnection() {
   if ((replies_.has_turns_to_finish() ? Drain() : Flush()).ok())
     transfers_ ? transfers_->Close() : stream_.Close();
   Break(Unavailable("closed")).IgnoreError();
+  replies_.Stop();  // Its thread may be reading from the lanes.
   transfers_ = nullptr;
-  replies_.Stop();
 }
 
 Status NativeConnection::Open(v1::Open open, const ResumeTimeouts& timeouts) {
