@@ -38,6 +38,9 @@ function(eagerd_reuse_shared_headers)
       continue()
     elseif(NOT options MATCHES ";-O")
       target_precompile_headers(${target} REUSE_FROM eagerd_headers)
+      # GCC 12 would merge the headers' functions with those for other types, and then take
+      # their accesses to be out of bounds.
+      target_compile_options(${target} PRIVATE -fno-ipa-icf)
     elseif(options MATCHES ";-O0" AND libraries MATCHES "GTest::gmock|eagerd_test_support")
       target_precompile_headers(${target} REUSE_FROM eagerd_test_headers)
     endif()

@@ -64,7 +64,7 @@ Status MixedProductShape(InferenceContext& context) {
 }
 
 Status EinsumShape(InferenceContext& context) {
-  absl::InlinedVector<const Shape*, 4> shapes;
+  absl::InlinedVector<const Shape*, 2> shapes;
   for (int i = 0; i < context.num_inputs(); ++i) shapes.push_back(&context.shape(i));
   EAGERD_ASSIGN_OR_RETURN(const EinsumEquation equation,
                           EinsumEquation::Resolve(context.attr<std::string>("equation"), shapes));

@@ -28,7 +28,7 @@ FLAGS = [
     "--extra-arg=-Wno-unknown-warning-option",
     "--extra-arg=-Wno-ignored-optimization-argument",
 ]
-GCC_PRECOMPILED_HEADER = re.compile(r' -Winvalid-pch -include ("[^"]*"|\S*)')
+GCC_PRECOMPILED_HEADER = re.compile(r' -Winvalid-pch -include ("[^"]*"|\S*)| -fno-ipa-icf')
 LARGEST_BATCH = 12
 # In formatted code, a name that a line starting in the first column declares, and not as a member.
 DECLARATION = re.compile(
