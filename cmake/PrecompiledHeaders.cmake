@@ -1,5 +1,6 @@
 # A third of the time to compile a source goes into the same headers of our dependencies. So they
-# are compiled once for optimised code and once for tests. Sources still include what they use.
+# are compiled once for the client, once for tests and once for the rest. Sources
+# still include what they use.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   return()
 endif()
@@ -20,6 +21,8 @@ endfunction()
 function(eagerd_reuse_shared_headers)
   eagerd_list_targets(${PROJECT_SOURCE_DIR} targets)
   eagerd_shared_headers(eagerd_headers)
+  eagerd_shared_headers(eagerd_visible_headers)
+  set_target_properties(eagerd_visible_headers PROPERTIES CXX_VISIBILITY_PRESET default)
   if(EAGERD_BUILD_TESTS)
     find_package(GTest REQUIRED)
     eagerd_shared_headers(eagerd_test_headers <gmock/gmock.h>)
@@ -37,7 +40,12 @@ function(eagerd_reuse_shared_headers)
        folder MATCHES "^(runner|runtime/linalg|tests/cuda/double)$")
       continue()
     elseif(NOT options MATCHES ";-O")
-      target_precompile_headers(${target} REUSE_FROM eagerd_headers)
+      get_target_property(visibility ${target} CXX_VISIBILITY_PRESET)
+      if(visibility STREQUAL hidden)
+        target_precompile_headers(${target} REUSE_FROM eagerd_headers)
+      else()
+        target_precompile_headers(${target} REUSE_FROM eagerd_visible_headers)
+      endif()
       # GCC 12 would merge the headers' functions with those for other types, and then take
       # their accesses to be out of bounds.
       target_compile_options(${target} PRIVATE -fno-ipa-icf)
