@@ -12,8 +12,8 @@ cmake_dependent_option(EAGERD_BUILD_TESTS "Build the examples, tests and benchma
 option(EAGERD_WERROR "Treat compiler warnings as errors" OFF)
 
 include(cmake/Settings.cmake)
-include(cmake/Sanitizers.cmake)
 include(cmake/Helpers.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/PrecompiledHeaders.cmake)
 
 find_package(absl REQUIRED)

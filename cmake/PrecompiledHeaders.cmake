@@ -1,6 +1,6 @@
 # A third of the time to compile a source goes into the same headers of our dependencies. So they
-# are compiled once for the client, once for tests and once for the rest. Sources
-# still include what they use.
+# are compiled once for the client, once for tests and once for the rest. Sources still include
+# what they use.
 if(NOT CMAKE_CXX_COMPILER_ID STREQUAL GNU)
   return()
 endif()
@@ -16,6 +16,16 @@ function(eagerd_shared_headers name)
     <absl/strings/str_cat.h> <absl/strings/str_join.h> <absl/types/span.h>
     <google/protobuf/extension_set.h> <google/protobuf/generated_message_util.h>
     <google/protobuf/map_field_lite.h> ${ARGN})
+endfunction()
+
+function(eagerd_reuse_headers target headers)
+  target_precompile_headers(${target} REUSE_FROM ${headers})
+  get_target_property(type ${target} TYPE)
+  if(type STREQUAL EXECUTABLE)
+    # With -fPIE in its place, GCC would refuse the headers.
+    set_target_properties(${target} PROPERTIES POSITION_INDEPENDENT_CODE OFF)
+    target_compile_options(${target} PRIVATE -fPIC)
+  endif()
 endfunction()
 
 function(eagerd_reuse_shared_headers)
@@ -37,20 +47,20 @@ function(eagerd_reuse_shared_headers)
     cmake_path(RELATIVE_PATH folder BASE_DIRECTORY ${PROJECT_SOURCE_DIR})
     # These use few of the headers, or set their optimisation for each source.
     if(NOT sources MATCHES "\\.cc(;|$)" OR sources MATCHES "\\.c(;|$)" OR
-       folder MATCHES "^(runner|runtime/linalg|tests/cuda/double)$")
+       folder MATCHES "^(examples|runner|runtime/linalg|tests/cuda/double)$")
       continue()
     elseif(NOT options MATCHES ";-O")
       get_target_property(visibility ${target} CXX_VISIBILITY_PRESET)
       if(visibility STREQUAL hidden)
-        target_precompile_headers(${target} REUSE_FROM eagerd_headers)
+        eagerd_reuse_headers(${target} eagerd_headers)
       else()
-        target_precompile_headers(${target} REUSE_FROM eagerd_visible_headers)
+        eagerd_reuse_headers(${target} eagerd_visible_headers)
       endif()
       # GCC 12 would merge the headers' functions with those for other types, and then take
       # their accesses to be out of bounds.
       target_compile_options(${target} PRIVATE -fno-ipa-icf)
     elseif(options MATCHES ";-O0" AND libraries MATCHES "GTest::gmock|eagerd_test_support")
-      target_precompile_headers(${target} REUSE_FROM eagerd_test_headers)
+      eagerd_reuse_headers(${target} eagerd_test_headers)
     endif()
   endforeach()
 endfunction()
