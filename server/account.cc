@@ -14,7 +14,7 @@ class GpuQuotas final : public GpuBudget {
   GpuQuotas(uint64_t limit, std::string rule) : limit_(limit), rule_(std::move(rule)) {}
 
   StatusOr<Share> Take(int gpu, size_t bytes) override {
-    const auto held = std::make_shared<Held>(QuotaOf(gpu));
+    auto held = std::make_shared<Held>(QuotaOf(gpu));
     EAGERD_RETURN_IF_ERROR(held->share.Set(bytes));
     return held;
   }

@@ -74,6 +74,7 @@ class LongCut : public CpuOnlyTest {
     proxy_.CutAtRandom(300);
     {
       std::vector<std::jthread> threads;
+      threads.reserve(sums.size());
       for (size_t i = 0; i < sums.size(); ++i)
         threads.emplace_back([&, i] { AddThroughCuts(context.get(), variables[i], sums[i]); });
     }

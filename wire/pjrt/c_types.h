@@ -14,6 +14,7 @@ inline constexpr int kMajorVersion = 0;
 inline constexpr int kMinorVersion = 67;
 
 // Whoever implements the API defines these.
+// NOLINTBEGIN(bugprone-forward-declaration-namespace): our classes are other types.
 struct Buffer;
 struct Client;
 struct Device;
@@ -24,6 +25,7 @@ struct Executable;
 struct LayoutText;
 struct LoadedExecutable;
 struct Memory;
+// NOLINTEND(bugprone-forward-declaration-namespace)
 
 // Each function takes one struct, and returns null or an error that the caller must destroy.
 using EntryPoint = Error* (*)(void* arguments);
