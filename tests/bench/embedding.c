@@ -89,9 +89,8 @@ static double update(int seed) {
 }
 
 int main(int argc, char** argv) {
-  if (argc != 3 || (rows = (int)strtol(argv[2], NULL, 10)) < kLeastRows) {
-    fail("usage", "see the top of embedding.c");
-  }
+  rows = argc == 3 ? (int)strtol(argv[2], NULL, 10) : 0;
+  if (rows < kLeastRows) fail("usage", "see the top of embedding.c");
   start(argv[1], /*async=*/false);
   make_table();
   report("update", kSamples, update);
