@@ -178,6 +178,8 @@ const std::map<std::string, Recording>& Recordings() {
 std::vector<std::string> Families() {
   std::vector<std::string> families;
   for (const auto& [family, recording] : Recordings()) families.push_back(family);
+  // It has only signatures, since TensorFlow cannot run its ops. tests/host_transfers does.
+  std::erase(families, "host_transfer");
   return families;
 }
 
