@@ -20,6 +20,8 @@ constexpr char kNoType[] = "the node's input has no type to infer, which TensorF
     {"SyncErrorTest.AnUploadThat", "Actual: OK", kNoFlags},
     {"ClusterTest.TheTargetServesAProgramWithNoServerDef", "first_.process().Output()",
      "it reads eagerd's log"},
+    {"OpTest.ListsTheOpsAndTheWorkersKernels", "TF_GetAllRegisteredKernels",
+     "TensorFlow has no ShardedEmbedding ops"},
 
     {"RunMetadataTest.TimesEachOpAndFunctionNodeInTurn", "dev_stats_size()", kNoTimings},
     {"RunMetadataTest.AFullBufferLosesNothing", "dev_stats_size()", kNoTimings},
