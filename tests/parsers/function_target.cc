@@ -55,7 +55,7 @@ void AddArg(google::protobuf::RepeatedPtrField<tf::OpDef::ArgDef>& args, const s
 // Returns how the function's nodes refer to it.
 std::string AddValue(const Tensor& tensor, bool as_constant, FunctionCall& seed) {
   tf::FunctionDef& function = *seed.mutable_function(0);
-  const std::string name = Cat("value", function.node_def_size() + seed.argument_size());
+  std::string name = Cat("value", function.node_def_size() + seed.argument_size());
   if (!as_constant) {
     *seed.add_argument() = Listed(tensor);
     AddArg(*function.mutable_signature()->mutable_input_arg(), name, tensor.dtype());
