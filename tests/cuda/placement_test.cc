@@ -3,6 +3,7 @@
 #include "tests/cuda/worker_devices.h"
 #include "tests/support/function_text.h"
 #include "tests/support/process.h"
+#include "tests/support/trace.h"
 
 namespace eagerd::testing {
 namespace {

@@ -1,31 +1,10 @@
-// The devices of a test's worker, and what has run on them.
+// The devices of a test's worker.
 #pragma once
-
-#include <map>
-#include <set>
-
-#include "eagerd/tf/run_metadata.pb.h"
-#include "tests/support/c_api.h"
 
 namespace eagerd::testing {
 
 inline constexpr char kCpu[] = "/job:worker/replica:0/task:0/device:CPU:0";
 inline constexpr char kGpu[] = "/job:worker/replica:0/task:0/device:GPU:0";
 inline constexpr char kSecondGpu[] = "/job:worker/replica:0/task:0/device:GPU:1";
-
-// The names of the ops that each device has run since the last call.
-inline std::map<std::string, std::set<std::string>> TakeTrace(TFE_Context* context) {
-  const Buffer buffer(TF_NewBuffer());
-  const CStatus status;
-  TFE_ContextExportRunMetadata(context, buffer.get(), status);
-  status.ThrowIfError();
-  tf::RunMetadata metadata;
-  EXPECT_TRUE(metadata.ParseFromArray(buffer->data, static_cast<int>(buffer->length)));
-  std::map<std::string, std::set<std::string>> trace;
-  for (const tf::DeviceStepStats& device : metadata.step_stats().dev_stats()) {
-    for (const auto& node : device.node_stats()) trace[device.device()].insert(node.node_name());
-  }
-  return trace;
-}
 
 }  // namespace eagerd::testing

@@ -3,8 +3,6 @@
 #include <cmath>
 #include <random>
 
-#include "eagerd/tf/run_metadata.pb.h"
-
 namespace eagerd::testing {
 namespace {
 
@@ -177,20 +175,6 @@ CStatus OutcomeOf(TFE_Context* context, Op& op) {
   CStatus status = op.Try(&outputs);
   if (status.code() == TF_OK) TFE_ContextAsyncWait(context, status);
   return status;
-}
-
-std::map<std::string, std::set<std::string>> TakeTrace(TFE_Context* context) {
-  const Buffer buffer(TF_NewBuffer());
-  const CStatus status;
-  TFE_ContextExportRunMetadata(context, buffer.get(), status);
-  status.ThrowIfError();
-  tf::RunMetadata metadata;
-  EXPECT_TRUE(metadata.ParseFromArray(buffer->data, static_cast<int>(buffer->length)));
-  std::map<std::string, std::set<std::string>> trace;
-  for (const tf::DeviceStepStats& device : metadata.step_stats().dev_stats()) {
-    for (const auto& node : device.node_stats()) trace[device.device()].insert(node.node_name());
-  }
-  return trace;
 }
 
 }  // namespace eagerd::testing

@@ -7,6 +7,7 @@
 #include "eagerd/eagerd.h"
 #include "tests/support/c_api.h"
 #include "tests/support/process.h"
+#include "tests/support/trace.h"
 
 namespace eagerd::testing {
 
@@ -82,8 +83,5 @@ class Table {
 // The op's failure, from its execution or from the wait after it.
 CStatus OutcomeOf(TFE_Context* context, Op& op);
 inline CStatus OutcomeOf(TFE_Context* context, Op&& op) { return OutcomeOf(context, op); }
-
-// By device, the names of the nodes that have run since the last call.
-std::map<std::string, std::set<std::string>> TakeTrace(TFE_Context* context);
 
 }  // namespace eagerd::testing
