@@ -270,12 +270,15 @@ class Execution {
     MemoryOwner& owner = environment_.memory_owner();
     const bool started = threads.TryRun([task, context, &owner, mailbox = mailbox()] {
       const ScopedMemoryOwner scope(owner);
-      mailbox->Post(task, CatchExceptions([&]() -> StatusOr<Tensors> {
-                      Tensors outputs(task.node->num_outputs);
-                      EAGERD_RETURN_IF_ERROR(RunTimed(*task.node, context, Dataflow::InputsOf(task),
-                                                      absl::MakeSpan(outputs)));
-                      return outputs;
-                    }));
+      StatusOr<Tensors> result = CatchExceptions([&]() -> StatusOr<Tensors> {
+        Tensors outputs(task.node->num_outputs);
+        EAGERD_RETURN_IF_ERROR(
+            RunTimed(*task.node, context, Dataflow::InputsOf(task), absl::MakeSpan(outputs)));
+        return outputs;
+      });
+      return [task, mailbox, result = std::move(result)]() mutable {
+        mailbox->Post(task, std::move(result));
+      };
     });
     on_spare_threads_ += started ? 1 : 0;
     return started;

@@ -14,7 +14,7 @@ SpareThreads::~SpareThreads() {
   for (std::thread& thread : threads_) thread.join();
 }
 
-bool SpareThreads::TryRun(std::function<void()> work) {
+bool SpareThreads::TryRun(Work work) {
   const std::lock_guard lock(mutex_);
   if (busy_ == limit_) return false;
   try {
@@ -33,12 +33,15 @@ void SpareThreads::Serve() {
   while (true) {
     changed_.wait(lock, [this] { return stopping_ || !handed_over_.empty(); });
     if (handed_over_.empty()) return;
-    std::function<void()> work = std::move(handed_over_.back());
+    Work work = std::move(handed_over_.back());
     handed_over_.pop_back();
     lock.unlock();
-    std::exchange(work, nullptr)();
+    Announce announce = std::exchange(work, nullptr)();
     lock.lock();
     --busy_;
+    lock.unlock();
+    std::exchange(announce, nullptr)();
+    lock.lock();
   }
 }
 

@@ -13,12 +13,17 @@ namespace eagerd {
 // are first needed. Thread-safe.
 class SpareThreads {
  public:
+  // Tells others that the work is done, and must be quick. The thread counts as free by then, so
+  // whoever hears of it can use the thread again.
+  using Announce = std::function<void()>;
+  using Work = std::function<Announce()>;
+
   explicit SpareThreads(int limit) : limit_(limit) {}
   ~SpareThreads();
 
   size_t limit() const { return limit_; }
   // Returns false, having done nothing, if no thread is free. `work` must not throw.
-  bool TryRun(std::function<void()> work);
+  bool TryRun(Work work);
 
  private:
   void Serve();
@@ -26,7 +31,7 @@ class SpareThreads {
   const size_t limit_;
   std::mutex mutex_;
   std::condition_variable changed_;
-  std::vector<std::function<void()>> handed_over_;
+  std::vector<Work> handed_over_;
   size_t busy_ = 0;  // Counts what is handed over, too.
   bool stopping_ = false;
   std::vector<std::thread> threads_;
