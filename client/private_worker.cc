@@ -1,9 +1,7 @@
 #include "client/private_worker.h"
 
 #include <dlfcn.h>
-#include <fcntl.h>
 #include <poll.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -17,13 +15,12 @@
 #include <random>
 #include <vector>
 
-#include "absl/strings/match.h"
 #include "wire/shared_segment.h"
+#include "wire/spawn.h"
 
 namespace eagerd {
 namespace {
 
-constexpr int kChildFd = 3;
 // Generous, since starting several GPUs takes a while.
 constexpr int kStartTimeoutMs = 60'000;
 
@@ -62,52 +59,18 @@ Address NewSocketAddress() {
 }
 
 // The program's own cluster, ports and credentials are none of the child's business.
-bool IsInherited(const char* variable) {
-  return std::ranges::none_of(
-      std::array{"TF_CONFIG=", "EAGERD_SERVER_DEF=", "EAGERD_METRICS_LISTEN=", "EAGERD_TLS_",
-                 "EAGERD_TOKEN"},
-      [&](const char* prefix) { return absl::StartsWith(variable, prefix); });
+bool IsInherited(std::string_view variable) {
+  return std::ranges::none_of(std::array{"TF_CONFIG=", "EAGERD_SERVER_DEF=",
+                                         "EAGERD_METRICS_LISTEN=", "EAGERD_TLS_", "EAGERD_TOKEN"},
+                              [&](const char* prefix) { return variable.starts_with(prefix); });
 }
 
 // A library should log little.
 std::vector<std::string> ChildEnvironment() {
-  std::vector<std::string> variables;
-  for (char** entry = environ; entry != nullptr && *entry != nullptr; ++entry) {
-    if (IsInherited(*entry)) variables.emplace_back(*entry);
-  }
+  std::vector<std::string> variables = InheritedEnvironment(IsInherited);
   if (std::getenv("EAGERD_LOG_LEVEL") == nullptr)
     variables.emplace_back("EAGERD_LOG_LEVEL=warning");
   return variables;
-}
-
-std::vector<char*> Pointers(std::vector<std::string>& strings) {
-  std::vector<char*> pointers;
-  pointers.reserve(strings.size() + 1);
-  for (std::string& text : strings) pointers.push_back(text.data());
-  pointers.push_back(nullptr);
-  return pointers;
-}
-
-// Returns 0 or an errno.
-int Spawn(const std::string& daemon, int child_end, Child& child) {
-  std::vector<std::string> arguments = {
-      daemon, "serve", "--listen", child.address.ToString(), "--parent-fd", Cat(kChildFd)};
-  std::vector<std::string> environment = ChildEnvironment();
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, child_end, kChildFd);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, kChildFd + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  // In a session of its own, the child survives a Ctrl-C that the program handles.
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID);
-  const int error = posix_spawnp(&child.pid, daemon.c_str(), &files, &attributes,
-                                 Pointers(arguments).data(), Pointers(environment).data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
 }
 
 // The events on the lifeline: POLLIN once the child serves, with POLLHUP once it has ended.
@@ -141,7 +104,9 @@ StatusOr<Child> Start() {
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0)
     return failure(std::strerror(errno));
   Child child = {.lifeline = ends[0], .address = NewSocketAddress()};
-  const int error = Spawn(daemon, ends[1], child);
+  const int error = Spawn(
+      {daemon, "serve", "--listen", child.address.ToString(), "--parent-fd", Cat(kSpawnedSocketFd)},
+      ChildEnvironment(), ends[1], child.pid);
   close(ends[1]);
   if (error != 0) {
     close(child.lifeline);

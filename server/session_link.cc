@@ -29,6 +29,13 @@ void SessionLink::AllowResuming(Clock::duration timeout, LocalProcess client) {
   client_ = std::move(client);
 }
 
+Status SessionLink::ReceiveCommands(v1::Request& request) {
+  EAGERD_RETURN_IF_ERROR(Receive(request));
+  Acknowledge(request.received());
+  if (request.chunk().empty() && request.shared_chunk() == 0) return OkStatus();
+  return InvalidArgument("a chunk belongs to no upload");
+}
+
 void SessionLink::Acknowledge(uint64_t count) {
   if (!has_reader_) return log_.DropBefore(count);
   if (count == 0) return;

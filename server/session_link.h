@@ -25,6 +25,8 @@ class SessionLink final : public MessageStream {
 
   // Messages count from the next one.
   void AllowResuming(Clock::duration timeout, LocalProcess client);
+  // Receives a request that is no chunk, and takes note of what it acknowledges.
+  Status ReceiveCommands(v1::Request& request);
   // `remainder` is as SendChunks takes it.
   Status SendReply(const v1::Response& response, const Tensor& remainder);
   // The client has the first `count` messages. Thread-safe after AllowReader.

@@ -111,10 +111,7 @@ class SessionServer {
     google::protobuf::Arena arena(block.get(), kArenaBytes);
     while (true) {
       auto& request = *google::protobuf::Arena::CreateMessage<v1::Request>(&arena);
-      EAGERD_RETURN_IF_ERROR(link_.Receive(request));
-      link_.Acknowledge(request.received());
-      if (!request.chunk().empty() || request.shared_chunk() != 0)
-        return InvalidArgument("a chunk belongs to no upload");
+      EAGERD_RETURN_IF_ERROR(link_.ReceiveCommands(request));
       for (const v1::Command& command : request.commands())
         EAGERD_RETURN_IF_ERROR(Dispatch(command));
       if (ops_) ops_->Flush();

@@ -1,14 +1,10 @@
 #include "server/transfer_exchange.h"
 
-#include "absl/strings/escaping.h"
-
 namespace eagerd {
 namespace {
 
 // Roughly, with a full queue of small tensors.
 constexpr size_t kBytesPerKey = size_t{16} << 10;
-
-std::string Quote(const std::string& name) { return Cat("'", absl::CHexEscape(name), "'"); }
 
 }  // namespace
 
@@ -133,7 +129,7 @@ void TransferExchange::Deliver(const std::string& name, Key& key) {
        key.receivers.pop_front()) {
     const auto& [run, output] = key.receivers.front();
     if (key.is_subscribed) {
-      run->Finish(FailedPrecondition("the program receives key ", Quote(name),
+      run->Finish(FailedPrecondition("the program receives key ", QuoteKey(name),
                                      ", so no op can until EAGERD_HostReset"));
     }
     if (run->is_over()) continue;
@@ -151,7 +147,7 @@ void TransferExchange::Deliver(const std::string& name, Key& key) {
       run->outputs[output] = *std::move(value.tensor);
       run->FinishPart();
     } else {
-      run->Finish(Annotate(value.tensor.status(), Cat("the tensor of key ", Quote(name))));
+      run->Finish(Annotate(value.tensor.status(), Cat("the tensor of key ", QuoteKey(name))));
     }
   }
 }
@@ -183,7 +179,8 @@ Status TransferExchange::Take(Parcel parcel) {
     case v1::Transfer::kTaken: {
       EAGERD_ASSIGN_OR_RETURN(Key* const key, FindGranted(message.taken(), true));
       if (!key->is_subscribed || key->window.size() == 0)
-        return InvalidArgument("no value of key ", Quote(message.taken()), " is there to be taken");
+        return InvalidArgument("no value of key ", QuoteKey(message.taken()),
+                               " is there to be taken");
       key->window.Pop();
       Serve(message.taken(), *key);
       return OkStatus();
@@ -210,7 +207,7 @@ StatusOr<TransferExchange::Key*> TransferExchange::FindGranted(const std::string
   const auto found = keys_.find(name);
   if (found != keys_.end() && found->second.is_granted && found->second.is_to_host == is_to_host)
     return &found->second;
-  return InvalidArgument("key ", Quote(name.substr(0, kMaxTransferKeyBytes)),
+  return InvalidArgument("key ", QuoteKey(name.substr(0, kMaxTransferKeyBytes)),
                          " has not been granted for that direction");
 }
 
@@ -233,7 +230,7 @@ Status TransferExchange::TakeValue(const std::string& name, StatusOr<Tensors> co
   if (content.ok() && content->size() != 1)
     return InvalidArgument("a value has ", content->size(), " tensors");
   if (key->from_client == TransferWindow::kMaxEntries)
-    return InvalidArgument("the values of key ", Quote(name), " have overrun their queue");
+    return InvalidArgument("the values of key ", QuoteKey(name), " have overrun their queue");
   key->values.push_back({content.ok() ? StatusOr<Tensor>(std::move(content->front()))
                                       : StatusOr<Tensor>(content.status()),
                          /*is_from_client=*/true});
@@ -247,7 +244,7 @@ Status TransferExchange::TakeResult(StatusOr<Tensors> content) {
   const auto [run, handler] = std::move(sent_calls_.front());
   sent_calls_.pop_front();
   call_window_.Pop();
-  if (!content.ok()) content = Annotate(content.status(), Cat("callback ", Quote(handler)));
+  if (!content.ok()) content = Annotate(content.status(), Cat("callback ", QuoteKey(handler)));
   run->unfinished_parts = 0;
   run->Finish(std::move(content));
   SendCalls();

@@ -2,15 +2,12 @@
 
 #include <algorithm>
 
-#include "absl/strings/escaping.h"
 #include "client/fork.h"
 #include "client/reach.h"
 #include "runtime/ops/host_transfer.h"
 
 namespace eagerd {
 namespace {
-
-std::string Quote(const std::string& name) { return Cat("'", absl::CHexEscape(name), "'"); }
 
 void PostValue(const Host::Worker& worker, const std::string& name, Tensor value) {
   Parcel parcel = {.content = Tensors{std::move(value)}};
@@ -64,7 +61,7 @@ Status Host::Send(std::string_view key_name, Tensor value, Deadline deadline) {
     }
     EAGERD_RETURN_IF_ERROR(ReachOf(key->worker));
   } while (Wait(lock, deadline));
-  return absl::DeadlineExceededError(Cat("the queue of key ", Quote(name), " has stayed full"));
+  return absl::DeadlineExceededError(Cat("the queue of key ", QuoteKey(name), " has stayed full"));
 }
 
 StatusOr<Tensor> Host::Receive(std::string_view key_name, Deadline deadline) {
@@ -91,7 +88,7 @@ StatusOr<Tensor> Host::Receive(std::string_view key_name, Deadline deadline) {
     }
     EAGERD_RETURN_IF_ERROR(ReachOf(key->worker));
   } while (Wait(lock, deadline));
-  return absl::DeadlineExceededError(Cat("no op has sent a tensor of key ", Quote(name)));
+  return absl::DeadlineExceededError(Cat("no op has sent a tensor of key ", QuoteKey(name)));
 }
 
 StatusOr<Tensor> Host::PopValue(const std::string& name, Key& key) {
@@ -205,7 +202,7 @@ void Host::TakeClaim(const WorkerPtr& worker, const std::string& name) {
   grant.message.set_grant(name);
   if (key.worker != nullptr) {
     grant.content = FailedPrecondition(
-        "key ", Quote(name), " belongs to ", key.worker->name, ", so ", worker->name,
+        "key ", QuoteKey(name), " belongs to ", key.worker->name, ", so ", worker->name,
         " cannot use it until EAGERD_HostReset: give each worker keys of its own");
     return worker->lanes->Post(std::move(grant));
   }
@@ -219,7 +216,7 @@ void Host::TakeClaim(const WorkerPtr& worker, const std::string& name) {
 StatusOr<Host::Key*> Host::FindClaimed(const WorkerPtr& worker, const std::string& name) {
   const auto found = keys_.find(name);
   if (found != keys_.end() && found->second.worker == worker) return &found->second;
-  return Internal("it uses key ", Quote(name), ", which it has not claimed");
+  return Internal("it uses key ", QuoteKey(name), ", which it has not claimed");
 }
 
 void Host::SetReach(const WorkerPtr& worker, const Status& reach) {

@@ -1,7 +1,5 @@
 #include "server/pjrt/host_process.h"
 
-#include <fcntl.h>
-#include <spawn.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,6 +7,8 @@
 #include <algorithm>
 #include <csignal>
 #include <cstring>
+
+#include "wire/spawn.h"
 
 namespace eagerd::pjrt {
 namespace {
@@ -25,39 +25,6 @@ bool IsInherited(std::string_view variable) {
       "ASAN_", "LSAN_",   "TSAN_",   "UBSAN_"};
   return std::ranges::any_of(kPrefixes,
                              [&](const char* prefix) { return variable.starts_with(prefix); });
-}
-
-// Returns 0 or an errno.
-int Spawn(const HostConfig& config, int socket, pid_t& pid) {
-  std::vector<char*> arguments;
-  arguments.reserve(config.command_line.size() + 1);
-  for (const std::string& word : config.command_line)
-    arguments.push_back(const_cast<char*>(word.c_str()));
-  arguments.push_back(nullptr);
-  std::vector<char*> environment;
-  for (char** entry = environ; *entry != nullptr; ++entry) {
-    if (IsInherited(*entry)) environment.push_back(*entry);
-  }
-  environment.push_back(nullptr);
-
-  posix_spawn_file_actions_t files;
-  posix_spawn_file_actions_init(&files);
-  posix_spawn_file_actions_adddup2(&files, socket, kHostSocketFd);
-  posix_spawn_file_actions_addopen(&files, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-  posix_spawn_file_actions_addopen(&files, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-  posix_spawn_file_actions_addclosefrom_np(&files, kHostSocketFd + 1);
-  posix_spawnattr_t attributes;
-  posix_spawnattr_init(&attributes);
-  sigset_t none;
-  sigemptyset(&none);
-  posix_spawnattr_setsigmask(&attributes, &none);
-  // Its own group holds the programs that XLA starts, so that they can be ended with it.
-  posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK);
-  const int error =
-      posix_spawn(&pid, arguments[0], &files, &attributes, arguments.data(), environment.data());
-  posix_spawnattr_destroy(&attributes);
-  posix_spawn_file_actions_destroy(&files);
-  return error;
 }
 
 std::string DescribeEnd(int wait_status) {
@@ -79,7 +46,7 @@ StatusOr<std::unique_ptr<HostProcess>> HostProcess::Start(const HostConfig& conf
   std::array<int, 2> ends;
   if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) != 0) return failure(errno);
   pid_t pid = -1;
-  const int error = Spawn(config, ends[1], pid);
+  const int error = Spawn(config.command_line, InheritedEnvironment(IsInherited), ends[1], pid);
   close(ends[1]);
   if (error == 0) return std::make_unique<HostProcess>(pid, ends[0], cancellation);
   close(ends[0]);
@@ -121,7 +88,7 @@ Status HostProcess::Explain(const Status& failure) {
 int HostProcess::End() {
   int wait_status = 0;
   if (pid_ < 0) return wait_status;
-  kill(-pid_, SIGKILL);
+  kill(-pid_, SIGKILL);  // With the programs that XLA has started.
   while (waitpid(pid_, &wait_status, 0) < 0 && errno == EINTR) {
   }
   pid_ = -1;

@@ -11,9 +11,6 @@
 
 namespace eagerd::pjrt {
 
-// Where the host finds its end.
-inline constexpr int kHostSocketFd = 3;
-
 // Each message follows its size. Once the other end has gone, calls fail with UNAVAILABLE. For one
 // thread at a time.
 class HostSocket {

@@ -15,11 +15,6 @@ Status NoPlugin() {
       "--pjrt-plugin PATH`, or in EAGERD_PJRT_PLUGIN, which a private worker reads too");
 }
 
-bool HasReply(const pb::Command& command) {
-  return command.has_compile() || command.has_poll() || command.has_device_memory_stats() ||
-         command.has_program_memory_stats() || command.has_cost_analysis();
-}
-
 // The methods return the stream's health.
 class StreamServer {
  public:
@@ -38,10 +33,7 @@ class StreamServer {
   Status Serve() {
     while (true) {
       v1::Request request;
-      EAGERD_RETURN_IF_ERROR(link_.Receive(request));
-      link_.Acknowledge(request.received());
-      if (!request.chunk().empty() || request.shared_chunk() != 0)
-        return InvalidArgument("a chunk belongs to no upload");
+      EAGERD_RETURN_IF_ERROR(link_.ReceiveCommands(request));
       for (const v1::Command& command : request.commands()) {
         EAGERD_RETURN_IF_ERROR(Dispatch(command));
         DropIfLost();

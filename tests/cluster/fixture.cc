@@ -3,6 +3,7 @@
 #include <csignal>
 #include <deque>
 
+#include "tests/support/endless_loop.h"
 #include "tests/support/stock_server.h"
 
 namespace eagerd::testing {
@@ -20,16 +21,7 @@ const std::string& StockAddress(size_t number) {
 std::string Cpu(int task) { return Cat("/job:worker/replica:0/task:", task, "/device:CPU:0"); }
 
 void AddEndlessFunctions(TFE_Context* context) {
-  FunctionText("always")
-      .Arg("x", "FLOAT")
-      .Float("one", 1)
-      .Result("FLOAT", "one:output:0")
-      .AddTo(context);
-  FunctionText("negate")
-      .Arg("x", "FLOAT")
-      .Node("y", "Neg", {"x"})
-      .Result("FLOAT", "y:y:0")
-      .AddTo(context);
+  AddEndlessLoopParts(context);
   FunctionText("forever")
       .Arg("x", "FLOAT")
       .Node("loop", "While", {"x"})

@@ -10,22 +10,13 @@
 #include <iostream>
 
 #include "tests/support/c_api.h"
-#include "tests/support/function_text.h"
+#include "tests/support/endless_loop.h"
 
 namespace eagerd::testing {
 namespace {
 
 Handle LoopForEver(TFE_Context* context, const Handle& x) {
-  FunctionText("always")
-      .Arg("x", "FLOAT")
-      .Float("one", 1)
-      .Result("FLOAT", "one:output:0")
-      .AddTo(context);
-  FunctionText("negate")
-      .Arg("x", "FLOAT")
-      .Node("y", "Neg", {"x"})
-      .Result("FLOAT", "y:y:0")
-      .AddTo(context);
+  AddEndlessLoopParts(context);
   return Op(context, "While")
       .InputList({x})
       .Function("cond", "always")
@@ -59,9 +50,12 @@ int Hold(const ContextSettings& settings, const std::string& mode = "") {
 }  // namespace
 }  // namespace eagerd::testing
 
-int main(int argc, char** argv) {
+int main(int argc, char** argv) try {
   if (argc < 3) return eagerd::testing::Hold({});
   const std::string mode = argc > 3 ? argv[3] : "";
   return eagerd::testing::Hold(
       {.workers = {argv[1]}, .async = mode == "loop", .keep_alive_secs = std::stoi(argv[2])}, mode);
+} catch (const std::exception& error) {
+  std::cerr << error.what() << '\n';
+  return EXIT_FAILURE;
 }

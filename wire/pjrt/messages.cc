@@ -2,6 +2,11 @@
 
 namespace eagerd::pjrt {
 
+bool HasReply(const pb::Command& command) {
+  return command.has_compile() || command.has_poll() || command.has_device_memory_stats() ||
+         command.has_program_memory_stats() || command.has_cost_analysis();
+}
+
 void EncodeValues(const c::NamedValue* values, size_t count, NamedValues& encoded) {
   for (size_t i = 0; i < count; ++i) {
     const c::NamedValue& value = values[i];

@@ -27,6 +27,9 @@ void SetStatus(const Status& status, Message& message) {
   message.set_message(std::string(status.message()));
 }
 
+// For a command after Start.
+bool HasReply(const pb::Command& command);
+
 // Values of a type that is newer than ours are left out.
 void EncodeValues(const c::NamedValue* values, size_t count, NamedValues& encoded);
 // The result points into `values`.

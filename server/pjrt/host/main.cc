@@ -14,20 +14,21 @@
 #include <thread>
 
 #include "server/pjrt/host/host.h"
+#include "wire/spawn.h"
 
 namespace eagerd::pjrt {
 namespace {
 
 // The main thread may be deep in XLA when the daemon goes.
 void ExitWithDaemon() {
-  pollfd socket = {kHostSocketFd, POLLRDHUP};
+  pollfd socket = {kSpawnedSocketFd, POLLRDHUP};
   while (poll(&socket, 1, -1) <= 0) {
   }
   _exit(0);
 }
 
 void SetUpProcess() {
-  fcntl(kHostSocketFd, F_SETFD, FD_CLOEXEC);  // XLA starts programs of its own.
+  fcntl(kSpawnedSocketFd, F_SETFD, FD_CLOEXEC);  // XLA starts programs of its own.
   // A service manager signals all the daemon's processes, and sessions may still be draining.
   std::signal(SIGTERM, SIG_IGN);
   prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
@@ -38,7 +39,7 @@ void SetUpProcess() {
 
 [[noreturn]] void Run(const std::string& path, const std::vector<std::string>& options) {
   SetUpProcess();
-  HostSocket socket(kHostSocketFd, /*check=*/nullptr);
+  HostSocket socket(kSpawnedSocketFd, /*check=*/nullptr);
   const StatusOr<std::unique_ptr<Plugin>> plugin = Plugin::Load(path, options);
   pb::Reply reply;
   SetStatus(plugin.status(), reply);
@@ -54,7 +55,7 @@ void SetUpProcess() {
 
 int main(int argc, char** argv) {
   struct stat socket = {};
-  if (argc < 2 || fstat(eagerd::pjrt::kHostSocketFd, &socket) != 0 || !S_ISSOCK(socket.st_mode)) {
+  if (argc < 2 || fstat(eagerd::kSpawnedSocketFd, &socket) != 0 || !S_ISSOCK(socket.st_mode)) {
     std::fputs("This program is for `eagerd serve --pjrt-plugin PATH` to start.\n", stderr);
     return 2;
   }
