@@ -21,7 +21,8 @@ target_link_libraries(light_parser_targets PUBLIC
                       parser_support eagerd_checkpoint eagerd_proto_text eagerd_wire PkgConfig::GRPC)
 add_library(heavy_parser_targets OBJECT
   confined_worker.cc door_seeds.cc door_targets.cc file_targets.cc function_target.cc
-  graph_target.cc programs.cc ../../runner/files.cc ../../runner/npy.cc)
+  graph_target.cc pjrt_target.cc programs.cc scripted_host.cc ../../runner/files.cc
+  ../../runner/npy.cc ../../server/pjrt/host/compile_options.cc)
 target_link_libraries(heavy_parser_targets PUBLIC
                       parser_support conformance_recordings eagerd eagerd_codecs eagerd_server)
 
