@@ -8,6 +8,7 @@
 #include <type_traits>
 
 #include "absl/types/span.h"
+#include "client/foreign_protobuf.h"
 #include "runtime/core/shape.h"
 #include "runtime/core/status.h"
 #include "tensorflow/c/c_api.h"
@@ -24,7 +25,7 @@ Status CurrentException() noexcept;
 template <typename Body>
 void Guard(TF_Status* status, Body body) noexcept {
   try {
-    Report(body(), status);
+    Report(kHasForeignProtobuf ? ForeignProtobufError() : body(), status);
   } catch (...) {
     Report(CurrentException(), status);
   }

@@ -1,6 +1,7 @@
 add_library(disguised_plugin MODULE disguised_plugin.cc)
 target_link_libraries(disguised_plugin PRIVATE ${CMAKE_DL_LIBS})
-set_target_properties(disguised_plugin PROPERTIES
+add_library(foreign_protobuf MODULE foreign_protobuf.cc)
+set_target_properties(disguised_plugin foreign_protobuf PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 
 add_executable(pjrt_test c_api_test.cc fixture.cc protocol_test.cc worker_test.cc
@@ -22,6 +23,8 @@ set_tests_properties(pjrt_test PROPERTIES SKIP_RETURN_CODE 77 TIMEOUT 900)
 foreach(module abi_test other_workers_test)
   eagerd_python_test(pjrt_${module} tests.pjrt.${module} EAGERD_TENSORFLOW_PYTHON)
 endforeach()
-foreach(module jax_test programs_test package_test)
+foreach(module foreign_protobuf_test jax_test programs_test package_test)
   eagerd_python_test(pjrt_${module} tests.pjrt.${module} EAGERD_JAX_PYTHON)
 endforeach()
+set_property(TEST pjrt_foreign_protobuf_test APPEND PROPERTY ENVIRONMENT
+             FOREIGN_PROTOBUF=$<TARGET_FILE:foreign_protobuf>)

@@ -65,6 +65,6 @@ const Api* Disguise() {
 }  // namespace
 }  // namespace eagerd::pjrt::c
 
-extern "C" [[gnu::visibility("default")]] const void* GetPjrtApi() {
+extern "C" [[gnu::visibility("default")]] const eagerd::pjrt::c::Api* GetPjrtApi() {
   return eagerd::pjrt::c::Disguise();
 }

@@ -9,6 +9,7 @@ namespace {
 constexpr std::string_view kPlatformName = "eagerd";
 
 Status Create(c::Client_Create& call) {
+  if (kHasForeignProtobuf) return ForeignProtobufError();
   EAGERD_ASSIGN_OR_RETURN(const auto options, ArrayArgument(call.create_options, call.num_options));
   if (!options.empty()) {
     return InvalidArgument(

@@ -116,7 +116,7 @@ Status CheckStructSize(std::string_view name, size_t given, size_t needed) {
 
 }  // namespace eagerd::pjrt
 
-extern "C" const void* GetPjrtApi() {
+extern "C" const eagerd::pjrt::c::Api* GetPjrtApi() {
   static const eagerd::pjrt::PaddedApi padded = eagerd::pjrt::MakeApi();
   return &padded.api;
 }
