@@ -11,12 +11,15 @@ namespace {
 
 using ::testing::ElementsAre;
 
+bool is_child = false;
+
 // The child's wait status: 0 if `body` meets all its expectations, and the child then exits as a
 // program does. One that hangs gets SIGALRM.
 int InChild(const std::function<void()>& body) {
   std::fflush(nullptr);
   const pid_t child = fork();
   if (child == 0) {
+    is_child = true;
     alarm(20);
     try {
       body();
@@ -29,6 +32,10 @@ int InChild(const std::function<void()>& body) {
   waitpid(child, &status, 0);
   return status;
 }
+
+// To a child, whatever its parent's other threads hold would seem to have leaked.
+// NOLINTNEXTLINE(bugprone-reserved-identifier,readability-identifier-naming)
+extern "C" [[gnu::visibility("default")]] int __lsan_is_turned_off() { return is_child ? 1 : 0; }
 
 // The parameter says whether the worker is a private one.
 class Fork : public CpuOnlyTest, public ::testing::WithParamInterface<bool> {

@@ -4,6 +4,7 @@ import multiprocessing
 import os
 from collections.abc import Callable
 from multiprocessing.connection import Connection
+from multiprocessing.context import ForkContext, ForkServerContext
 from typing import Any
 
 # A fork has TensorFlow imported already, so a restart takes milliseconds rather than seconds. For
@@ -33,15 +34,22 @@ def _serve(start: Callable[[], Callable[..., Any]], ours: Connection, theirs: Co
 class Child:
     """`start` runs in the new process, and returns the function."""
 
-    def __init__(self, start: Callable[[], Callable[..., Any]], seconds: float) -> None:
+    def __init__(
+        self,
+        start: Callable[[], Callable[..., Any]],
+        seconds: float,
+        parent: ForkContext | ForkServerContext = _FORK,
+    ) -> None:
+        self._parent = parent
         self._start = start
         self.seconds = seconds
         self._running: tuple[Any, Connection] | None = None
 
     def __call__(self, *args: Any) -> Any:
         if self._running is None:
-            ours, theirs = _FORK.Pipe()
-            process = _FORK.Process(target=_serve, args=(self._start, theirs, ours), daemon=True)
+            ours, theirs = self._parent.Pipe()
+            args_of_serve = self._start, theirs, ours
+            process = self._parent.Process(target=_serve, args=args_of_serve, daemon=True)
             process.start()
             theirs.close()
             self._running = process, ours

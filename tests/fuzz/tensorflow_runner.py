@@ -1,8 +1,11 @@
 """Runs programs on local TensorFlow, which on bad input may abort, hang or read stray memory."""
 
 import ctypes
+import functools
 import gc
 import math
+import multiprocessing
+import os
 import re
 import resource
 import signal
@@ -91,8 +94,12 @@ class TensorFlow:
     """Memory that it has not written holds `filler`, so two of these disagree if they read any."""
 
     def __init__(self, filler: int) -> None:
-        oracle.cpu_kernels("")  # Once, rather than in each process.
-        self._child = Child(lambda: _start(filler), _SECONDS)
+        # It is forked from a fresh process, free of any sanitizer that this one has. That would
+        # report TensorFlow's faults, and its allocator would ignore the filler.
+        os.environ.pop("LD_PRELOAD", None)
+        server = multiprocessing.get_context("forkserver")
+        server.set_forkserver_preload(["tests.fuzz.oracle_server"])
+        self._child = Child(functools.partial(_start, filler), _SECONDS, server)
 
     def run(self, program: Program) -> list[Outcome] | None:
         """None if it crashes, hangs or runs out of memory."""

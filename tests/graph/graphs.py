@@ -107,7 +107,9 @@ class Graph:
 
             outputs = [*map(self.spell, listed("ReturnOutputs", Port))]
             opers = [*map(self.name, listed("ReturnOperations", c_void_p))]
-            missing = listed("MissingUnusedInputMappings", ctypes.c_char_p, indices)
+            names = listed("MissingUnusedInputMappings", c_void_p, indices)
+            # TensorFlow's names may point into memory that it has freed.
+            missing = [ctypes.string_at(name) if api is ours() else None for name in names]
             returned = outputs, opers, [(name, indices[i]) for i, name in enumerate(missing)]
             api.DeleteImportGraphDefResults(results)
             return returned

@@ -97,7 +97,6 @@ class ImportTest(GraphTest):
             def load_twice(g, settings=settings):
                 g.load(graph_def)
                 outputs, opers, missing = g.load(graph_def, **settings(g))
-                # TensorFlow's names of these point to freed memory.
                 return (outputs, opers, [index for _, index in missing]), g.describe()
 
             with self.subTest(name):

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <atomic>
 
 #include "absl/strings/match.h"
 #include "absl/strings/numbers.h"
@@ -85,6 +86,8 @@ void Plugin::WhenReady(c::Event* event, std::function<void(const Status&)> done)
     const Plugin& plugin;
     c::Event* event;
     std::function<void(const Status&)> done;
+    // The plugin orders its callback after the registration. This shows that to ThreadSanitizer.
+    std::atomic<bool> is_complete = false;
 
     void End(const Status& status) {
       done(status);
@@ -93,8 +96,10 @@ void Plugin::WhenReady(c::Event* event, std::function<void(const Status&)> done)
     }
   };
   auto* waiter = new Waiter{*this, event, std::move(done)};
+  waiter->is_complete.store(true, std::memory_order_release);
   const auto callback = [](c::Error* error, void* argument) {
     auto* waiter = static_cast<Waiter*>(argument);
+    waiter->is_complete.load(std::memory_order_acquire);
     waiter->End(waiter->plugin.TakeError(error));
   };
   const Status registered =
