@@ -2,7 +2,7 @@
 #include <sys/socket.h>
 
 #include <cstring>
-#include <thread>
+#include <future>
 
 #include "inputs.pb.h"
 #include "runtime/core/tensor_encoding.h"
@@ -63,13 +63,9 @@ Status TakeSteps(const PjrtSession& input, int socket) {
 Status RunSession(const PjrtSession& input) {
   std::array<int, 2> ends;
   Require(socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends.data()) == 0, "a socket opens");
-  std::string broken_promise;
-  Status outcome;
-  {
-    const std::jthread host([&] { broken_promise = PlayHost(input, ends[1]); });
-    outcome = TakeSteps(input, ends[0]);
-  }
-  Require(broken_promise.empty(), broken_promise);
+  std::future<void> host = std::async(std::launch::async, PlayHost, std::cref(input), ends[1]);
+  Status outcome = TakeSteps(input, ends[0]);
+  host.get();
   RequireIdleWorker();
   return outcome;
 }

@@ -142,13 +142,6 @@ class ScriptedHost {
 
 }  // namespace
 
-std::string PlayHost(const PjrtSession& script, int socket) {
-  try {
-    ScriptedHost(script, socket).Serve();
-    return "";
-  } catch (const std::exception& broken) {
-    return broken.what();
-  }
-}
+void PlayHost(const PjrtSession& script, int socket) { ScriptedHost(script, socket).Serve(); }
 
 }  // namespace eagerd::parsers

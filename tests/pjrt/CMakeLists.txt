@@ -1,6 +1,7 @@
 add_library(disguised_plugin MODULE disguised_plugin.cc)
 target_link_libraries(disguised_plugin PRIVATE ${CMAKE_DL_LIBS})
 add_library(foreign_protobuf MODULE foreign_protobuf.cc)
+set_target_properties(foreign_protobuf PROPERTIES CXX_VISIBILITY_PRESET default)
 set_target_properties(disguised_plugin foreign_protobuf PROPERTIES
                       LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/lib)
 

@@ -7,12 +7,12 @@ from .workers import client_settings, run_python, xla_plugin
 
 FOREIGN = "ctypes.CDLL(os.environ['FOREIGN_PROTOBUF'], os.RTLD_GLOBAL)"
 LIBRARY = "c = ctypes.CDLL(os.environ['EAGERD_LIBRARY'], {})"
-NEW_CONTEXT = """
-for name in 'TF_NewStatus', 'TFE_NewContextOptions':
+LIST_DEVICES = """
+for name in 'TF_NewStatus', 'TFE_NewContextOptions', 'TFE_NewContext':
     getattr(c, name).restype = ctypes.POINTER(ctypes.c_char)
 c.TF_Message.restype = ctypes.c_char_p
 status = c.TF_NewStatus()
-c.TFE_NewContext(c.TFE_NewContextOptions(), status)
+c.TFE_ContextListDevices(c.TFE_NewContext(c.TFE_NewContextOptions(), status), status)
 print(c.TF_GetCode(status), c.TF_Message(status).decode())
 """
 
@@ -24,14 +24,14 @@ class ForeignProtobufTest(unittest.TestCase):
         return result.stdout.strip()
 
     def test_the_library_names_the_clash_and_its_remedies(self):
-        output = self.output_of(FOREIGN, LIBRARY.format(0), NEW_CONTEXT)
+        output = self.output_of(FOREIGN, LIBRARY.format(0), LIST_DEVICES)
         self.assertRegex(output, "^9 .*another version of protobuf.*RTLD_DEEPBIND")
         self.assertIn(os.environ["FOREIGN_PROTOBUF"], output)
 
     def test_both_remedies_work(self):
-        self.assertEqual(self.output_of(LIBRARY.format(0), FOREIGN, NEW_CONTEXT), "0")
+        self.assertEqual(self.output_of(LIBRARY.format(0), FOREIGN, LIST_DEVICES), "0")
         deeply_bound = LIBRARY.format("os.RTLD_DEEPBIND")
-        self.assertEqual(self.output_of(FOREIGN, deeply_bound, NEW_CONTEXT), "0")
+        self.assertEqual(self.output_of(FOREIGN, deeply_bound, LIST_DEVICES), "0")
 
     def test_jax_needs_no_remedy_and_its_private_worker_gets_the_environment(self):
         program = "import jax; print(jax.default_backend(), jax.numpy.arange(3).sum())"
