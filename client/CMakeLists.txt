@@ -22,7 +22,8 @@ target_link_libraries(eagerd PRIVATE
   eagerd_pjrt eagerd_wire eagerd_ops eagerd_files eagerd_proto_text ${grpc_archives}
   ${grpc_dependencies} Threads::Threads ${CMAKE_DL_LIBS})
 # nodelete: gRPC's threads may outlive a dlclose. -Bsymbolic: our calls to our own C functions must
-# not reach a TensorFlow in the same process. now: nor may a library that loads later take them.
+# not reach a TensorFlow in the same process.
+# now: a protobuf that the program loads after us must not get our calls.
 set(client_link_options LINKER:--as-needed,--gc-sections,-z,nodelete,-z,now,-Bsymbolic)
 target_link_options(eagerd PRIVATE
   LINKER:--version-script=${CMAKE_CURRENT_SOURCE_DIR}/exports.map ${client_link_options})

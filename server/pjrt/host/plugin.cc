@@ -87,7 +87,7 @@ void Plugin::WhenReady(c::Event* event, std::function<void(const Status&)> done)
     c::Event* event;
     std::function<void(const Status&)> done;
     // The plugin orders its callback after the registration. This shows that to ThreadSanitizer.
-    std::atomic<bool> is_complete = false;
+    std::atomic<bool> is_published = false;
 
     void End(const Status& status) {
       done(status);
@@ -96,10 +96,10 @@ void Plugin::WhenReady(c::Event* event, std::function<void(const Status&)> done)
     }
   };
   auto* waiter = new Waiter{*this, event, std::move(done)};
-  waiter->is_complete.store(true, std::memory_order_release);
+  waiter->is_published.store(true, std::memory_order_release);
   const auto callback = [](c::Error* error, void* argument) {
     auto* waiter = static_cast<Waiter*>(argument);
-    waiter->is_complete.load(std::memory_order_acquire);
+    waiter->is_published.load(std::memory_order_acquire);
     waiter->End(waiter->plugin.TakeError(error));
   };
   const Status registered =
