@@ -1,20 +1,14 @@
-// The keys of host transfers, and the bound on the queue of each.
+// The bound on each queue of host transfers.
 #pragma once
 
 #include <deque>
 
-#include "absl/strings/escaping.h"
 #include "runtime/core/tensor.h"
 
 namespace eagerd {
 
 // How many keys a host, or one worker's session, may have in use.
 inline constexpr size_t kMaxTransferKeys = 4096;
-
-// For a message. A key may hold any bytes.
-inline std::string QuoteKey(const std::string& name) {
-  return Cat("'", absl::CHexEscape(name), "'");
-}
 
 // Counts the entries of a queue, wherever they lie. An entry of any size fits an empty one. Not
 // thread-safe.

@@ -1,6 +1,5 @@
 #include "runtime/exec/host_transfer_op.h"
 
-#include "absl/strings/escaping.h"
 #include "runtime/exec/host_values.h"
 #include "runtime/ops/frontend_attributes.h"
 
@@ -94,10 +93,9 @@ Status HostTransferOp::CheckReceived(const Tensors& received) const {
     const DType dtype = op().outputs()[i].dtype;
     const PartialShape& shape = transfer_.shapes[i];
     if (received[i].dtype() == dtype && shape.Matches(received[i].shape())) continue;
-    const std::string what =
-        transfer_.handler
-            ? Cat("output ", i, " of callback '", absl::CHexEscape(*transfer_.handler), "'")
-            : Cat("the tensor of key '", absl::CHexEscape(transfer_.received[i]), "'");
+    const std::string what = transfer_.handler
+                                 ? Cat("output ", i, " of callback ", QuoteKey(*transfer_.handler))
+                                 : Cat("the tensor of key ", QuoteKey(transfer_.received[i]));
     return InvalidArgument(what, " is ", NameOf(received[i].dtype()), " ",
                            received[i].shape().ToString(), ", but must be ", NameOf(dtype),
                            shape.dims ? Cat(" ", shape.ToString()) : "");

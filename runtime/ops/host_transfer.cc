@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "absl/strings/ascii.h"
+#include "absl/strings/escaping.h"
 #include "runtime/ops/frontend_attributes.h"
 
 namespace eagerd {
@@ -78,6 +79,8 @@ bool IsHostTransfer(std::string_view op) {
          op == "_XlaRecvAtHost" || op == "_XlaRecvAtHostV2" || op == "_XlaSendFromHost" ||
          op == "_XlaSendFromHostV2";
 }
+
+std::string QuoteKey(const std::string& name) { return Cat("'", absl::CHexEscape(name), "'"); }
 
 StatusOr<std::string> FullTransferKey(std::string_view key, TransferDirection direction) {
   std::string_view stem = key;

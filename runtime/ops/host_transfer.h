@@ -19,6 +19,9 @@ enum class TransferDirection { kToHost, kFromHost };
 // like that stands for the first tensor.
 StatusOr<std::string> FullTransferKey(std::string_view key, TransferDirection direction);
 
+// A key or a callback's name, for a message. Either may hold any bytes.
+std::string QuoteKey(const std::string& name);
+
 struct HostTransfer {
   // For an op that IsHostTransfer.
   static StatusOr<HostTransfer> Of(const BoundOp& op);
